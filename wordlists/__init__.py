@@ -1,0 +1,1 @@
+"""Word lists as TOML data, a folder a language."""
