@@ -1,0 +1,1 @@
+"""Where results go: the ClickHouse store and the Prometheus metrics."""

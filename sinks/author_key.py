@@ -1,0 +1,62 @@
+"""The secret with which a store's authors are hashed. The database holds only its fingerprint."""
+
+import hashlib
+import hmac
+import logging
+import os
+import secrets
+from pathlib import Path
+
+from ..processors.errors import UsageError
+from .connection import Connection, literal, select, table_exists
+
+log = logging.getLogger(__name__)
+
+
+class AuthorKey:
+    def __init__(self, secret: str) -> None:
+        self._secret = secret.encode()
+        self.fingerprint = f"{self.hash('fingerprint'):016x}"
+
+    def hash(self, *parts: str) -> int:
+        """64 bits, and never 0, which stands for an unknown author."""
+        digest = hmac.digest(self._secret, "\0".join(parts).encode(), hashlib.sha256)
+        return int.from_bytes(digest[:8]) or 1
+
+
+def agree_on_key(connection: Connection, given: str | None, folder: Path) -> AuthorKey:
+    """The store's key: the one given, or else one that is kept in `folder`, made on first use."""
+    if not table_exists(connection, "author_key"):
+        offered = AuthorKey(given) if given else _new_key(folder)
+        # Creating a view is atomic, so of several workers that start together exactly one wins.
+        connection.execute(
+            "CREATE VIEW IF NOT EXISTS author_key AS "
+            f"SELECT {literal(offered.fingerprint)} AS fingerprint"
+        )
+    ((expected,),) = select(connection, "SELECT fingerprint FROM author_key")
+    path = _path(folder, expected)
+    secret = given or (path.read_text("utf-8").strip() if path.exists() else "")
+    if (key := AuthorKey(secret)).fingerprint != expected:
+        raise UsageError(
+            "this store's authors are hashed with a key that this process does not have; set "
+            f"BIASWATCH_AUTHOR_KEY to the first writer's key, or copy its {path.name} to {folder}"
+        )
+    return key
+
+
+def _path(folder: Path, fingerprint: str) -> Path:
+    return folder / f"author-{fingerprint}.key"
+
+
+def _new_key(folder: Path) -> AuthorKey:
+    secret = secrets.token_hex(32)
+    key = AuthorKey(secret)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path = _path(folder, key.fingerprint)
+    path.touch(mode=0o600)
+    with path.open("w") as file:
+        file.write(secret + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+    log.info("made the store's author key, %s; every writer to this store needs it", path)
+    return key

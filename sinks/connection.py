@@ -1,0 +1,50 @@
+"""What the store needs from ClickHouse, embedded or remote."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol
+
+from ..processors.errors import BiaswatchError
+
+Row = Mapping[str, Any]
+
+
+class StoreError(BiaswatchError):
+    """ClickHouse did not do what was asked. Every write can be tried again."""
+
+
+class Connection(Protocol):
+    """Safe to share between threads. Times go in and come out as whole seconds."""
+
+    database: str
+
+    def execute(self, sql: str) -> None: ...
+
+    def columns(self, sql: str) -> Sequence[Sequence[Any]]:
+        """The result of a SELECT by column; no columns at all where there are no rows."""
+        ...
+
+    def insert(self, table: str, rows: Sequence[Row]) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def select(connection: Connection, sql: str) -> list[tuple[Any, ...]]:
+    return list(zip(*connection.columns(sql), strict=True))
+
+
+def table_exists(connection: Connection, table: str) -> bool:
+    where = f"database = {literal(connection.database)} AND name = {literal(table)}"
+    return bool(connection.columns(f"SELECT name FROM system.tables WHERE {where}"))
+
+
+def literal(text: str) -> str:
+    """A string as SQL. chdb's own query parameters alter backslashes, tabs and line breaks."""
+    return (
+        "'"
+        + "".join(chr(b) if bytes([b]).isalnum() else f"\\x{b:02x}" for b in text.encode())
+        + "'"
+    )
+
+
+def literals(texts: Iterable[str]) -> str:
+    return "(" + ", ".join(map(literal, texts)) + ")"

@@ -1,0 +1,99 @@
+"""ClickHouse inside this process (chdb). One process at a time can hold a folder."""
+
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from ..processors.errors import BiaswatchError, UsageError, first_line
+from . import relay
+from .connection import Connection, Row, StoreError
+
+_DATABASE = "biaswatch"
+_WAIT_SECONDS = 60
+
+
+class Embedded:
+    database = _DATABASE
+
+    def __init__(self, folder: Path, lock: FileLock, serve: bool) -> None:
+        from chdb.session import Session
+
+        self._folder = folder
+        # Threads that use one chdb connection at the same time get wrong results.
+        self._turn = threading.Lock()
+        with ExitStack() as stack:
+            stack.callback(lock.release)
+            try:
+                self._session = Session(str(folder / "clickhouse"))
+            except RuntimeError as error:
+                raise StoreError(f"cannot open the store {folder}: {first_line(error)}") from error
+            stack.callback(self._close_session)
+            self.execute(f"CREATE DATABASE IF NOT EXISTS {_DATABASE}")
+            self.execute(f"USE {_DATABASE}")
+            self.execute("SET output_format_json_quote_64bit_integers = 0")
+            if serve:
+                stack.enter_context(relay.serving(folder, self._query))
+            self._resources = stack.pop_all()
+
+    def execute(self, sql: str) -> None:
+        self._query(sql)
+
+    def columns(self, sql: str) -> Sequence[Sequence[Any]]:
+        return msgspec.json.decode(self._query(sql))
+
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        if rows:
+            lines = msgspec.json.Encoder().encode_lines(rows).decode()
+            self._query(f"INSERT INTO {table} FORMAT JSONEachRow\n{lines}")
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _close_session(self) -> None:
+        with self._turn:
+            self._session.close()
+
+    def _query(self, sql: str) -> bytes:
+        try:
+            with self._turn:
+                result: Any = self._session.query(sql, "JSONCompactColumns")
+                return result.bytes()
+        except Exception as error:
+            raise StoreError(f"the store {self._folder}: {first_line(error)}") from error
+
+
+def open_embedded(folder: Path, write: bool) -> Connection:
+    """Takes the folder or, for a reader, goes through the process that is writing to it."""
+    if "?" in str(folder):
+        raise UsageError(f"chdb cannot use a path with a question mark: {folder}")
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"--store {folder} is a file; give a folder or a clickhouse:// URL")
+    if write:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    elif not folder.exists():
+        raise UsageError(
+            f"there is no store at {folder}; check --store, or fill one with `biaswatch backfill`"
+        )
+    lock = FileLock(folder / "lock", thread_local=False)
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            lock.acquire(timeout=0.2)
+        except Timeout:
+            if not relay.is_served(folder):
+                # The holder is another reader, or a writer that is just starting or ending.
+                continue
+            if write:
+                break
+            return relay.Relayed(folder, _DATABASE)
+        return Embedded(folder, lock, serve=write)
+    raise BiaswatchError(
+        f"another biaswatch process is using the store {folder}; stop it, send it the posts with "
+        "`biaswatch feed`, or use a ClickHouse server"
+    )

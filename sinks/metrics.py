@@ -1,0 +1,156 @@
+"""The Prometheus metrics. docs/metrics.md lists them, and a test keeps the two alike."""
+
+import collections
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from ..processors.analysis import Analysis
+from ..processors.method import method_name
+from ..processors.pipeline import OUTCOMES, Measured
+from ..processors.records import KINDS
+from .windows import MAX_SOURCES, Window
+
+OTHER_SOURCES = "(other)"
+
+_SERIES = ("source", "lang", "pair", "kind")
+_WINDOW = (*_SERIES, "window", "analysis")
+_STAGES = ("decode", "gate", "parse", "extract", "score", "store", "windows")
+_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+
+disable_created_metrics()
+
+
+class Metrics(Collector):
+    """Counters of this process, and gauges of what was last read from the store and Kafka."""
+
+    def __init__(self, refusal_reasons: Iterable[str]) -> None:
+        self.analyses: Sequence[Analysis] = ()
+        self.lag: Mapping[tuple[str, int], int] = {}
+        # None while the store cannot be read: an old figure must not pass for a current one.
+        self.stored: tuple[Sequence[Window], Mapping[str, int]] | None = None
+        self._sources: set[str] = set()
+        self.registry = registry = CollectorRegistry()
+        self._posts = Counter(
+            "biaswatch_posts", "Posts handled, by outcome", ["source", "outcome"], registry=registry
+        )
+        self._statements = Counter(
+            "biaswatch_statements", "Statements stored", _SERIES, registry=registry
+        )
+        self.refusals = Counter(
+            "biaswatch_refusals", "Records that could not be read", ["reason"], registry=registry
+        )
+        self.stage_seconds = Histogram(
+            "biaswatch_stage_seconds",
+            "Time in each stage, per batch",
+            ["stage"],
+            buckets=_BUCKETS,
+            registry=registry,
+        )
+        for reason in refusal_reasons:
+            self.refusals.labels(reason)
+        for stage in _STAGES:
+            self.stage_seconds.labels(stage)
+        ProcessCollector(registry=registry)
+        registry.register(self)
+
+    def count(self, measured: Measured) -> None:
+        sources = (post.source for post in measured.posts)
+        outcomes = collections.Counter(zip(sources, measured.outcomes, strict=True))
+        for (source, outcome), count in outcomes.items():
+            self._posts.labels(self._label(source), outcome).inc(count)
+        for each in measured.statements:
+            source = self._label(each.post.source)
+            self._statements.labels(source, each.lang, each.pair, each.kind).inc()
+        for stage, seconds in measured.seconds.items():
+            self.stage_seconds.labels(stage).observe(seconds)
+
+    def _label(self, source: str) -> str:
+        if source not in self._sources:
+            if len(self._sources) >= MAX_SOURCES:
+                return OTHER_SOURCES
+            self._sources.add(source)
+            for outcome in OUTCOMES:
+                self._posts.labels(source, outcome)
+            for analysis in self.analyses:
+                for kind in KINDS:
+                    recipe = analysis.recipe
+                    self._statements.labels(source, recipe.lang, recipe.pair, kind)
+        return source
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        stored = self.stored
+        windows, clocks = stored or ((), {})
+        for name, field, meaning in (
+            ("bias", "bias", "Mean score of the right concept minus that of the left"),
+            ("bias_low", "low", "Lower end of the 95% interval of the bias"),
+            ("bias_high", "high", "Upper end of the 95% interval of the bias"),
+        ):
+            values = ((_labels(w), getattr(w.figure, field)) for w in windows)
+            yield _gauge(name, meaning, _WINDOW, values)
+        yield _gauge(
+            "window_statements",
+            "Statements in the window, for each side of the pair",
+            (*_WINDOW, "side"),
+            (
+                ((*_labels(w), side), count)
+                for w in windows
+                for side, count in (("left", w.figure.n_left), ("right", w.figure.n_right))
+            ),
+        )
+        yield _gauge(
+            "window_status",
+            "1, labelled ok or with the reason why the window has no bias",
+            (*_WINDOW, "status"),
+            (((*_labels(w), w.figure.status), 1) for w in windows),
+        )
+        yield _gauge(
+            "source_last_post_timestamp_seconds",
+            "Event time of the source's newest post, where its windows end",
+            ("source",),
+            (((source,), seconds) for source, seconds in clocks.items()),
+        )
+        yield _gauge(
+            "consumer_lag_records",
+            "Kafka records that the consumer group has not committed",
+            ("topic", "partition"),
+            (((topic, str(partition)), lag) for (topic, partition), lag in self.lag.items()),
+        )
+        yield _gauge("store_up", "1 if the store can be read", (), [((), int(bool(stored)))])
+        yield _gauge(
+            "analysis_info",
+            "1, labelled with what each analysis of this process stands for",
+            ("analysis", "lang", "pair", "left", "right", "method", "scorer"),
+            ((_described(analysis), 1) for analysis in self.analyses),
+        )
+
+
+def _labels(window: Window) -> tuple[str, ...]:
+    return window.source, window.lang, window.pair, window.kind, window.name, window.analysis
+
+
+def _described(analysis: Analysis) -> tuple[str, ...]:
+    r = analysis.recipe
+    return analysis.id, r.lang, r.pair, r.left, r.right, method_name(r.guards), r.scorer
+
+
+def _gauge(
+    name: str,
+    meaning: str,
+    labels: Sequence[str],
+    values: Iterable[tuple[Sequence[str], float | None]],
+) -> GaugeMetricFamily:
+    family = GaugeMetricFamily(f"biaswatch_{name}", meaning, labels=labels)
+    for label_values, value in values:
+        # An unknown figure is left out, because zero would be a claim.
+        if value is not None:
+            family.add_metric(label_values, value)
+    return family

@@ -1,0 +1,1 @@
+"""The schema, as numbered SQL files. A released file never changes."""

@@ -1,0 +1,106 @@
+"""Opens a store and reads from it. The same queries serve both kinds of connection."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import tzinfo
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import numpy as np
+from platformdirs import user_data_path
+
+from ..processors.analysis import Analysis
+from ..processors.periods import Precision, Times, instant
+from ..processors.records import Kind
+from ..processors.statistics import Sample
+from .connection import Connection, literal, literals, select
+from .embedded import open_embedded
+from .migrate import migrate
+
+
+@dataclass(frozen=True)
+class Store:
+    connection: Connection
+    key_folder: Path
+
+    @classmethod
+    def open(cls, location: str, write: bool) -> Self:
+        """`location` is a folder or a clickhouse:// URL. Only a writer creates a store."""
+        if "://" in location or location.startswith("clickhouse:"):
+            from .remote import Remote
+
+            store = cls(Remote(location, create=write), user_data_path("biaswatch"))
+        else:
+            folder = Path(location).expanduser().resolve()
+            store = cls(open_embedded(folder, write), folder)
+        try:
+            migrate(store.connection)
+        except BaseException:
+            store.connection.close()
+            raise
+        return store
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+
+    def analyses(self) -> list[tuple[str, Analysis]]:
+        """Each analysis with its id as stored, the one that was last used at the end."""
+        sql = "SELECT analysis, description FROM analyses FINAL ORDER BY used_at, analysis"
+        return [
+            (analysis_id, msgspec.json.decode(description, type=Analysis))
+            for analysis_id, description in select(self.connection, sql)
+        ]
+
+    def measured(self) -> list[tuple[str, str]]:
+        """Each source, with each analysis that has measured it."""
+        sql = "SELECT DISTINCT source, analysis FROM sources ORDER BY source, analysis"
+        return select(self.connection, sql)
+
+    def clocks(self, analyses: Iterable[str], zone: tzinfo, now: float) -> dict[str, int]:
+        """The newest event time of each dated source that those analyses have measured."""
+        sql = f"""
+            SELECT source, toInt8(time_precision), toUInt32(max(newest)) FROM sources
+            WHERE source IN (SELECT source FROM sources WHERE analysis IN {literals(analyses)})
+            GROUP BY source, time_precision
+        """
+        clocks: dict[str, int] = {}
+        for source, precision, seconds in select(self.connection, sql):
+            if precision != Precision.UNDATED:
+                moment = min(instant(seconds, precision, zone), int(now))
+                clocks[source] = max(clocks.get(source, 0), moment)
+        return clocks
+
+    def series(
+        self, source: str, analysis: str, zone: tzinfo, since: int = 0
+    ) -> dict[Kind, tuple[Sample, Times]]:
+        """The counted statements of each kind, from the time `since` on."""
+        scope = f"{within(source, since)} AND analysis = {literal(analysis)}"
+        # This is the view counted_statements, with the scope inside, where the index can serve it.
+        columns = self.connection.columns(f"""
+            SELECT toInt8(kind), toInt8(side), score, toUInt32(created_at), toInt8(time_precision),
+                author_hash, wording_hash
+            FROM statements FINAL
+            WHERE {scope} AND (post_id, copy_rank) IN (
+                SELECT post_id, max(copy_rank) FROM statements WHERE {scope} GROUP BY post_id
+            )
+        """)
+        types = (bool, bool, np.float64, np.int64, np.int8, np.uint64, np.uint64)
+        implicit, right, score, seconds, precision, author, wording = (
+            np.array(column, dtype)
+            for column, dtype in zip(columns or [()] * 7, types, strict=True)
+        )
+        sample = Sample(right, score, Times(seconds, precision, zone).days(), author, wording)
+        kinds: dict[Kind, np.ndarray] = {"explicit": ~implicit, "implicit": implicit}
+        return {
+            kind: (sample[rows], Times(seconds[rows], precision[rows], zone))
+            for kind, rows in kinds.items()
+        }
+
+
+def within(source: str, since: int) -> str:
+    """The condition for a source's statements from a time on."""
+    return f"source = {literal(source)} AND created_at >= toDateTime({max(since, 0)})"

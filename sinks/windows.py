@@ -1,0 +1,130 @@
+"""Keeps each series' current rolling windows as rows in the store.
+
+Every row records its basis, a fingerprint of all that it was computed from. A refresh recomputes
+the rows whose basis no longer matches the store. So no list of pending work exists that a crash
+could lose, and a row that a slow writer made stale is repaired by the next refresh.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+from datetime import UTC, tzinfo
+
+from ..processors.analysis import Analysis, fingerprint
+from ..processors.periods import DAY, parse_window
+from ..processors.records import KINDS, Kind
+from ..processors.statistics import MIN_STATEMENTS, Figure, estimate
+from .connection import Row, literals, select
+from .store import Store, within
+
+log = logging.getLogger(__name__)
+
+DEFAULT_WINDOWS = ("1h", "24h", "7d", "30d")
+# A source's name can come from a post and ends up in metric labels, so their number is bounded.
+MAX_SOURCES = 100
+
+
+@dataclass(frozen=True)
+class Window:
+    source: str
+    analysis: str
+    lang: str
+    pair: str
+    kind: Kind
+    name: str
+    ends_at: int
+    figure: Figure
+
+
+class Windows:
+    def __init__(
+        self,
+        store: Store,
+        analyses: Sequence[Analysis],
+        names: Sequence[str] = DEFAULT_WINDOWS,
+        zone: tzinfo = UTC,
+        min_statements: int = MIN_STATEMENTS,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._store = store
+        self._analyses = {analysis.id: analysis for analysis in analyses}
+        self._lengths = {name: parse_window(name) for name in names}
+        self._zone = zone
+        self._min_statements = min_statements
+        self._clock = clock
+        self._own = f"analysis IN {literals(self._analyses)}"
+        self._warned = False
+
+    def clocks(self) -> dict[str, int]:
+        """Where each source's windows end, for the sources that posted last."""
+        clocks = self._store.clocks(self._analyses, self._zone, self._clock())
+        if len(clocks) > MAX_SOURCES and not self._warned:
+            self._warned = True
+            log.warning("only the %d sources that posted last have windows", MAX_SOURCES)
+        return dict(sorted(clocks.items(), key=lambda item: (-item[1], item[0]))[:MAX_SOURCES])
+
+    def refresh(self) -> int:
+        """Rewrites the windows that are out of date, and returns how many rows that took."""
+        connection = self._store.connection
+        sql = "SELECT source, analysis, toString(kind), window_name, basis, version FROM windows"
+        stored = select(connection, f"{sql} FINAL WHERE {self._own}")
+        bases = {row[:4]: row[4] for row in stored}
+        # Taken before the statements are read, so a slower writer never gets a higher version.
+        version = max((row[5] for row in stored), default=0) + 1
+        rows: list[Row] = []
+        for source, end, analysis, basis in self._bases():
+            keys = [(source, analysis, kind, name) for kind in KINDS for name in self._lengths]
+            if any(bases.get(key) != basis for key in keys):
+                stamps = {"basis": basis, "version": version}
+                rows += ({**row, **stamps} for row in self._compute(source, analysis, end))
+        connection.insert("windows", rows)
+        return len(rows)
+
+    def read(self) -> list[Window]:
+        sql = f"""
+            SELECT source, analysis, lang, pair, toString(kind), window_name, toUInt32(ends_at),
+                {", ".join(field.name for field in fields(Figure))}
+            FROM windows FINAL WHERE {self._own} AND window_name IN {literals(self._lengths)}
+        """
+        current = self.clocks()
+        rows = [row for row in select(self._store.connection, sql) if row[0] in current]
+        windows = [Window(*row[:7], figure=Figure(*row[7:])) for row in rows]  # pyright: ignore
+        return sorted(windows, key=lambda w: (w.source, w.pair, w.kind, self._lengths[w.name]))
+
+    def _since(self, end: int) -> int:
+        # A day with no time is stamped in UTC, which can lie before the window's start.
+        return end - max(self._lengths.values()) - 2 * DAY
+
+    def _bases(self) -> Iterator[tuple[str, int, str, str]]:
+        clocks = self.clocks()
+        if not clocks:
+            return
+        scopes = " OR ".join(f"({within(s, self._since(end))})" for s, end in clocks.items())
+        # No FINAL: a merge that changes these sums only causes a refresh that was not needed.
+        sql = f"""
+            SELECT source, analysis, count(), sum(cityHash64(post_id, copy_rank, sentence, word))
+            FROM statements WHERE {self._own} AND ({scopes}) GROUP BY source, analysis
+        """
+        sums = {row[:2]: row[2:] for row in select(self._store.connection, sql)}
+        for source, end in clocks.items():
+            for analysis in self._analyses:
+                inputs = [end, sums.get((source, analysis)), str(self._zone), self._min_statements]
+                yield source, end, analysis, fingerprint(inputs)
+
+    def _compute(self, source: str, analysis: str, end: int) -> Iterator[Row]:
+        recipe = self._analyses[analysis].recipe
+        series = self._store.series(source, analysis, self._zone, self._since(end))
+        for kind, (sample, times) in series.items():
+            for name, length in self._lengths.items():
+                inside = sample[times.in_window(end, length)]
+                yield {
+                    "source": source,
+                    "analysis": analysis,
+                    "lang": recipe.lang,
+                    "pair": recipe.pair,
+                    "kind": kind,
+                    "window_name": name,
+                    "ends_at": end,
+                    **asdict(estimate(inside, recipe.cap, self._min_statements)),
+                }
