@@ -1,0 +1,128 @@
+"""Builds the parts that the commands use from the settings.
+
+Slow imports wait until their part is needed, so that a wrong call is answered at once.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..processors.errors import UsageError
+from ..processors.hub import scorer_name
+from ..processors.lexicon import Language, load_language
+from ..processors.method import Method, build_method, method_name
+from ..processors.pipeline import Pipeline
+from ..stream.readers.files import Inputs
+from ..stream.readers.options import ReadOptions
+from .settings import Settings
+
+if TYPE_CHECKING:
+    from ..processors.scoring import Scorer
+    from ..sinks.metrics import Metrics
+    from ..sinks.store import Store
+    from ..sinks.windows import Windows
+    from ..sinks.writer import Writer
+    from ..stream.broker import Broker
+    from ..stream.health import Health
+    from ..stream.monitor import Monitor
+
+log = logging.getLogger(__name__)
+
+
+def read_options(settings: Settings) -> ReadOptions:
+    columns = {
+        "text": settings.text_column,
+        "id": settings.id_column,
+        "created_at": settings.time_column,
+        "author": settings.author_column,
+    }
+    named = {field: column for field, column in columns.items() if column}
+    return ReadOptions(
+        settings.source, settings.timezone, settings.date_order, settings.encoding, named
+    )
+
+
+def inputs(settings: Settings, paths: Sequence[Path]) -> Inputs:
+    return Inputs(paths, read_options(settings))
+
+
+def method(settings: Settings) -> Method:
+    return build_method(settings.method, settings.with_guards, settings.without_guards)
+
+
+def language(settings: Settings) -> Language:
+    return load_language(settings.lang, method(settings))
+
+
+def scorer(settings: Settings) -> Scorer:
+    name = scorer_name(settings.scorer)
+    log.info("loading the scorer %s", name)
+    from ..processors.scoring import Scorer
+
+    return Scorer(name, settings.device, settings.labels)
+
+
+def pipeline(settings: Settings) -> Pipeline:
+    lists, model = language(settings), scorer(settings)
+    built = Pipeline(lists, method(settings), model, settings.parser)
+    log.info(
+        "measuring %s on %s, method %s", lists.code, model.device, method_name(method(settings))
+    )
+    return built
+
+
+def open_store(location: str, write: bool) -> Store:
+    from ..sinks.store import Store
+
+    return Store.open(location, write)
+
+
+def writer(settings: Settings, store: Store, pipeline: Pipeline) -> Writer:
+    from ..sinks.writer import Writer
+
+    return Writer(store, pipeline.analyses, settings.author_key, settings.keep_text)
+
+
+def windows(settings: Settings, store: Store, pipeline: Pipeline) -> Windows:
+    from ..sinks.windows import Windows
+
+    return Windows(
+        store, pipeline.analyses, settings.windows, settings.timezone, settings.min_statements
+    )
+
+
+def broker(settings: Settings) -> Broker:
+    if not settings.kafka:
+        raise UsageError("name Kafka's address with --kafka HOST:PORT")
+    from ..stream.broker import Broker
+
+    return Broker(settings.kafka, settings.topic, settings.group)
+
+
+@contextmanager
+def served(address: tuple[str, int]) -> Iterator[tuple[Metrics, Health]]:
+    """Probes are answered from here on, while the models are still loading."""
+    from ..sinks.http import serving
+    from ..sinks.metrics import Metrics
+    from ..stream.health import Health
+    from ..stream.readers.refusals import Reason
+
+    metrics, health = Metrics(reason.value for reason in Reason), Health()
+    checks = {"/healthz": health.stalled, "/readyz": health.not_ready}
+    with serving(address, metrics.registry, checks) as url:
+        log.info("serving %s/metrics", url)
+        yield metrics, health
+
+
+def monitor(settings: Settings, store: Store, metrics: Metrics, health: Health) -> Monitor:
+    from ..stream.monitor import Monitor
+
+    built = pipeline(settings)
+    metrics.analyses = built.analyses
+    return Monitor(
+        built, writer(settings, store, built), windows(settings, store, built), metrics, health
+    )

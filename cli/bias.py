@@ -1,0 +1,94 @@
+"""The command that reports bias from the store."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from ..processors.analysis import Analysis, recipe_for
+from ..processors.errors import UsageError, quoted
+from ..processors.hub import scorer_name
+from ..processors.method import method_name
+from . import assembly
+from .output import SIGN_NOTE, print_bias_table, print_csv, print_json
+from .settings import METHOD, Settings, with_settings
+
+if TYPE_CHECKING:
+    from ..processors.periods import Unit
+    from ..sinks.history import Held
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.option("--by", type=click.Choice(["day", "week", "month"]), help="[default: all time]")
+@click.option("--format", "form", type=click.Choice(["table", "csv", "json"]), default="table")
+@click.option("--source", "only_source", metavar="NAME", help="Only this source.")
+@click.option(
+    "--analysis",
+    "ids",
+    metavar="ID|all",
+    multiple=True,
+    help="Show this analysis, in place of those of the current settings. Can be repeated.",
+)
+@with_settings("store", *METHOD, "lang", "scorer", "timezone", "min_statements")
+def bias(
+    settings: Settings, by: Unit | None, form: str, only_source: str | None, ids: tuple[str, ...]
+) -> None:
+    """Print explicit and implicit bias, with counts and 95% intervals."""
+    from ..sinks.history import BIAS_FIELDS, bias_rows, choose
+
+    wanted = _named(ids) if ids else _current(settings)
+    with assembly.open_store(settings.store, write=False) as store:
+        shown, others = choose(store, wanted, newest_only=not ids)
+        _check_held("analysis", set(ids) - {"all"}, {held.id for held in shown + others})
+        if only_source is not None:
+            _check_held("source", {only_source}, {held.source for held in shown + others})
+            shown = [held for held in shown if held.source == only_source]
+            others = [held for held in others if held.source == only_source]
+        rows = [
+            row
+            for held in shown
+            for row in bias_rows(store, held, by, settings.timezone, settings.min_statements)
+        ]
+    _name_others(others, any_shown=bool(shown))
+    if form == "json":
+        print_json(rows)
+    elif form == "csv":
+        print_csv(rows, BIAS_FIELDS)
+    else:
+        print_bias_table(rows, by or "period", with_analysis=bool(ids))
+        print(f"\n{SIGN_NOTE}" + (f" Periods are cut in {settings.timezone}." if by else ""))
+
+
+def _named(ids: tuple[str, ...]) -> Callable[[str, Analysis], bool]:
+    return lambda analysis_id, _: analysis_id in ids or "all" in ids
+
+
+def _current(settings: Settings) -> Callable[[str, Analysis], bool]:
+    """Goes by the settings alone, so that reading a store needs no models and no network."""
+    language, method = assembly.language(settings), assembly.method(settings)
+    scorer = scorer_name(settings.scorer)
+    recipes = {recipe_for(language, pair, method, scorer) for pair in language.pairs}
+    return lambda _, analysis: analysis.recipe in recipes
+
+
+def _check_held(what: str, asked: set[str], held: set[str]) -> None:
+    if missing := asked - held:
+        known = ", ".join(sorted(held)[:20]) or "none"
+        raise UsageError(f"the store has no {what} {quoted(min(missing))}; it has {known}")
+
+
+def _name_others(others: list[Held], any_shown: bool) -> None:
+    if not any_shown:
+        log.warning("the store holds nothing that was measured with these settings")
+    groups: dict[str, dict[str, None]] = {}
+    for held in others:
+        recipe, revision = held.analysis.recipe, held.analysis.scorer_revision[:8]
+        about = f"method {method_name(recipe.guards)} with {recipe.scorer} at {revision}"
+        groups.setdefault(about, {})[f"{held.id} ({recipe.pair})"] = None
+    for about, names in groups.items():
+        log.info("also stored, for --analysis: %s: %s", about, ", ".join(names))

@@ -1,0 +1,123 @@
+"""The whole monitor with no services, on a generated feed or on files."""
+
+from __future__ import annotations
+
+import logging
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..processors.records import Post
+from ..stream import synthetic
+from ..stream.backfill import Backfilled, distinct
+from ..stream.batches import post_batches
+from . import assembly
+from .console import progress, reading
+from .output import SIGN_NOTE, print_bias_table
+from .settings import MEASURING, READING, WRITING, Settings, with_settings
+
+if TYPE_CHECKING:
+    from ..sinks.store import Store
+    from ..stream.monitor import Monitor
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=Path)
+@click.option("--serve", is_flag=True, help="Keep serving /metrics at the end, until Ctrl-C.")
+# Not the store setting: a demo must not put invented posts in the store that is configured.
+@click.option("--store", "kept", metavar="DIR|URL", help="Keep the results.  [default: discard]")
+@with_settings("listen", *MEASURING, *WRITING, *READING)
+def demo(settings: Settings, paths: tuple[Path, ...], serve: bool, kept: str | None) -> None:
+    """Run the monitor with no services, on a synthetic feed or on your files."""
+    from ..sinks.http import CannotListenError
+
+    inputs = assembly.inputs(settings, paths) if paths else None
+    today = datetime.now(UTC).date()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as stack:
+        try:
+            metrics, health = stack.enter_context(assembly.served(settings.listen))
+        except CannotListenError:
+            if serve:
+                raise
+            metrics, health = stack.enter_context(assembly.served(("127.0.0.1", 0)))
+        location = kept or stack.enter_context(tempfile.TemporaryDirectory(prefix="biaswatch-"))
+        store = stack.enter_context(assembly.open_store(location, write=True))
+        monitor = assembly.monitor(settings, store, metrics, health)
+        with reading("demo", inputs) if inputs else _generated(today) as posts:
+            _monitor(monitor, distinct(posts, Backfilled()))
+        if inputs and not inputs.tally.posts:
+            inputs.tally.check()
+        _summarise(settings, store, monitor, None if inputs else synthetic.shift_day(today))
+        if serve:
+            log.info("still serving /metrics; stop with Ctrl-C")
+            with suppress(KeyboardInterrupt):
+                while True:
+                    health.excuse()
+                    time.sleep(10)
+    if inputs:
+        inputs.tally.check()
+
+
+@contextmanager
+def _generated(today: date) -> Iterator[Iterator[Post]]:
+    posts = list(synthetic.synthetic_posts(today))
+    log.info("the feed is SYNTHETIC: %s invented posts", f"{len(posts):,}")
+    with progress("demo", len(posts)) as meter:
+        yield (meter(count, count) or post for count, post in enumerate(posts, 1))
+
+
+def _monitor(monitor: Monitor, posts: Iterable[Post]) -> None:
+    monitor.health.excuse()
+    monitor.health.report("start", None)
+    with ThreadPoolExecutor() as pool:
+        keeper = pool.submit(monitor.keep_windows, lambda: True)
+        try:
+            for batch in post_batches(posts):
+                monitor.ingest(batch)
+        finally:
+            monitor.stopping.set()
+        keeper.result()
+    monitor.update_windows(owner=True)
+
+
+def _summarise(settings: Settings, store: Store, monitor: Monitor, shift: date | None) -> None:
+    from ..sinks.history import bias_rows, choose
+
+    own = {analysis.id for analysis in monitor.pipeline.analyses}
+    shown, _ = choose(store, lambda analysis_id, _: analysis_id in own)
+    zone, least = settings.timezone, settings.min_statements
+    if shift:
+        shown = [held for held in shown if held.source == synthetic.SOURCE]
+        print("SYNTHETIC DATA: these posts were generated, and show no one's real attitudes.\n")
+    print("Over all time\n")
+    print_bias_table([row for held in shown for row in bias_rows(store, held, None, zone, least)])
+    rolling = [
+        {**asdict(window), **asdict(window.figure), "period": window.name}
+        for window in monitor.windows.read()
+        if window.figure.status == "ok" and (not shift or window.pair == synthetic.SHIFTED_PAIR)
+    ]
+    if rolling:
+        print("\nIn the rolling windows that have enough statements, up to the newest post\n")
+        print_bias_table(rolling, "window")
+    if shift:
+        print(
+            f"\nThe planted shift: from {shift}, posts about ants, spiders and their kin turn warm,"
+            '\nwhile posts that say "insects" stay cold. Implicit bias falls, and explicit holds.\n'
+        )
+        (held,) = (held for held in shown if held.analysis.recipe.pair == synthetic.SHIFTED_PAIR)
+        print_bias_table(list(bias_rows(store, held, "week", zone, least)), "week")
+    print(f"\n{SIGN_NOTE}")
+    sys.stdout.flush()

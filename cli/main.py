@@ -1,0 +1,52 @@
+"""The `biaswatch` command. Exit status: 0 done, 1 failed, 2 wrong call or unusable input."""
+
+import io
+import logging
+import os
+import sys
+
+import click
+
+from ..processors.errors import BiaswatchError
+from .bias import bias
+from .console import start_logging
+from .demo import demo
+from .ingest import backfill, feed, run
+from .stages import extract, read, score
+
+log = logging.getLogger(__name__)
+
+
+@click.group(
+    commands=[demo, run, feed, backfill, read, extract, score, bias],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="biaswatch")
+def biaswatch() -> None:
+    """Measure explicit and implicit bias in social feeds, live and from archives."""
+
+
+def main() -> int:
+    start_logging()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        return biaswatch.main(prog_name="biaswatch", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "biaswatch"
+        log.error("%s See `%s --help`.", error.format_message(), command)
+        return 2
+    except click.Abort:
+        log.error("interrupted")
+        return 130
+    except BiaswatchError as error:
+        log.error("%s", error)
+        return error.exit_status
+    except OSError as error:
+        log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
+        # Python would fail once more on flushing an output that is full.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1

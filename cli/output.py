@@ -1,0 +1,57 @@
+"""Results on standard output, as JSON Lines, JSON, CSV or a table."""
+
+import csv
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+from rich.cells import cell_len
+
+Rows = Sequence[Mapping[str, Any]]
+
+SIGN_NOTE = "A positive bias means that the second concept of the pair is preferred."
+
+
+def print_jsonl(records: Iterable[object]) -> None:
+    for record in records:
+        sys.stdout.buffer.write(msgspec.json.encode(record) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def print_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def print_csv(rows: Rows, fields: Sequence[str]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(fields)
+    writer.writerows([_inert(row[field]) for field in fields] for row in rows)
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
+
+
+def print_bias_table(rows: Rows, period: str = "period", with_analysis: bool = False) -> None:
+    """Nothing is cut to fit a narrow terminal: half a number is a wrong number."""
+    keys = ("source", "lang", "pair", *(["analysis"] if with_analysis else []), "kind")
+    numbers = ("n left", "n right", "bias")
+    names = (*keys, period, *numbers, "95% interval")
+    table = [names, *((*(row[key] for key in keys), row["period"], *_figure(row)) for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    for cells in table:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
+        aligned = (
+            gap + cell if name in numbers else cell + gap
+            for name, cell, gap in zip(names, cells, gaps, strict=True)
+        )
+        print("  ".join(aligned).rstrip())
+
+
+def _figure(row: Mapping[str, Any]) -> tuple[str, ...]:
+    counts = f"{row['n_left']:,}", f"{row['n_right']:,}"
+    if row["bias"] is None:
+        return *counts, "-", row["status"].replace("_", " ")
+    return *counts, f"{row['bias']:+.3f}", f"{row['low']:+.3f} to {row['high']:+.3f}"

@@ -1,0 +1,178 @@
+"""Every setting, declared once. A flag beats a BIASWATCH_* variable, which beats the TOML file."""
+
+import difflib
+import functools
+import os
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..processors.errors import UsageError, quoted
+from ..processors.hub import DEFAULT_SCORER
+from ..processors.labels import CLASSES
+from ..processors.method import PRESETS, Guard
+from ..stream.readers.options import DateOrder
+from ..stream.readers.posts import check_source
+from . import values
+
+_PREFIX = "BIASWATCH_"
+_CONFIG_VARIABLE = "BIASWATCH_CONFIG"
+_DEFAULT_FILE = Path("biaswatch.toml")
+_GUARDS = values.list_of(values.one_of(guard.value for guard in Guard))
+
+
+def _setting(default: str | None, parse: Callable[[str], Any], metavar: str, help: str) -> Any:
+    return field(metadata={"default": default, "parse": parse, "metavar": metavar, "help": help})
+
+
+def _column(of: str) -> Any:
+    return _setting(None, values.text, "NAME", f"The column or key that holds the {of}.")
+
+
+@dataclass(frozen=True, repr=False)
+class Settings:
+    store: str = _setting(
+        "biaswatch-store", values.text, "DIR|URL", "A folder, or clickhouse://HOST:PORT/DATABASE."
+    )
+    keep_text: bool = _setting("true", values.switch, "", "Store the text of each statement.")
+    # It has no flag, since a process's arguments are visible to other users.
+    author_key: str | None = _setting(None, values.secret, "", "The key for hashing authors.")
+
+    method: str = _setting("guarded", values.one_of(PRESETS), "paper|guarded", "The method.")
+    with_guards: tuple[str, ...] = _setting("", _GUARDS, "A,B", "Guards to add to the method.")
+    without_guards: tuple[str, ...] = _setting("", _GUARDS, "A,B", "Guards to take from it.")
+    lang: str = _setting("en", str.lower, "CODE", "The language to measure.")
+    scorer: str = _setting(
+        DEFAULT_SCORER, values.text, "NAME|DIR", "A Hugging Face sentiment classifier."
+    )
+    labels: tuple[str, ...] = _setting(
+        "", values.list_of(values.one_of(CLASSES)), "A,B", "What the scorer's outputs mean."
+    )
+    device: str = _setting("auto", str.lower, "auto|cpu|cuda[:N]", "Where the scorer runs.")
+    parser: str | None = _setting(None, values.text, "NAME|DIR", "Another spaCy model.")
+
+    windows: tuple[str, ...] = _setting(
+        "1h,24h,7d,30d", values.list_of(values.window, 1), "A,B", "Lengths of the rolling windows."
+    )
+    min_statements: int = _setting(
+        "5", values.sample_size, "N", "The fewest statements a side that give a bias."
+    )
+    timezone: tzinfo = _setting(
+        "UTC", values.zone, "ZONE", "Where days are cut, and the zone of times that name none."
+    )
+
+    source: str | None = _setting(None, check_source, "NAME", "The source of all these posts.")
+    date_order: DateOrder | None = _setting(
+        None, values.one_of(["dmy", "mdy"]), "dmy|mdy", "How to read a date such as 03/04/2021."
+    )
+    encoding: str | None = _setting(None, values.encoding, "NAME", "The files' encoding.")
+    text_column: str | None = _column("text")
+    id_column: str | None = _column("post's id")
+    time_column: str | None = _column("time")
+    author_column: str | None = _column("author")
+
+    kafka: tuple[str, ...] = _setting(
+        "", values.list_of(values.server), "HOST:PORT", "Kafka's brokers, separated by commas."
+    )
+    topic: str = _setting("biaswatch-posts", values.kafka_name, "NAME", "The topic of the posts.")
+    group: str = _setting("biaswatch", values.kafka_name, "NAME", "The workers' consumer group.")
+    listen: tuple[str, int] = _setting(
+        "127.0.0.1:9464", values.address, "HOST:PORT", "Where /metrics is served."
+    )
+
+
+_DECLARED = {each.name: each.metadata for each in fields(Settings)}
+
+READING = (
+    *("source", "timezone", "date_order", "encoding"),
+    *("text_column", "id_column", "time_column", "author_column"),
+)
+SCORING = ("lang", "scorer", "labels", "device")
+METHOD = ("method", "with_guards", "without_guards")
+MEASURING = (*METHOD, *SCORING, "parser")
+WRITING = ("keep_text", "windows", "min_statements", "timezone")
+
+
+def with_settings(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command the flags of these settings, and passes it `settings` in their place."""
+    names = tuple(dict.fromkeys(names))
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def wrapper(config: Path | None, **given: Any) -> None:
+            flags = {name: given.pop(name) for name in names}
+            command(settings=load_settings(flags, os.environ, config), **given)
+
+        config = click.option(
+            "--config", type=Path, metavar="FILE", help=f"Settings.  [default: {_DEFAULT_FILE}]"
+        )
+        decorated = config(wrapper)
+        for name in reversed(names):
+            about, flag = _DECLARED[name], _flag(name)
+            help = about["help"] + (f"  [default: {about['default']}]" if about["default"] else "")
+            if about["parse"] is values.switch:
+                option = click.option(f"{flag}/--no-{flag[2:]}", default=None, help=help)
+            else:
+                option = click.option(flag, metavar=about["metavar"], help=help)
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def load_settings(
+    flags: Mapping[str, Any], environ: Mapping[str, str], config: Path | None = None
+) -> Settings:
+    config = config or (Path(named) if (named := environ.get(_CONFIG_VARIABLE)) else None)
+    given = [
+        *((name, about["default"], "default") for name, about in _DECLARED.items()),
+        *_from_file(config or _DEFAULT_FILE, required=config is not None),
+        *_from_variables(environ),
+        *((name, value, _flag(name)) for name, value in flags.items() if value is not None),
+    ]
+    chosen = {}
+    for name, value, place in given:
+        if name not in _DECLARED:
+            near = difflib.get_close_matches(name, _DECLARED, n=1)
+            hint = f"; did you mean {near[0]}?" if near else ""
+            raise UsageError(f"{place}: there is no setting {quoted(name)}{hint}")
+        chosen[name] = value, place
+    return Settings(**{name: _parsed(name, *choice) for name, choice in chosen.items()})
+
+
+def _parsed(name: str, value: Any, place: str) -> Any:
+    if value is None:
+        return None
+    try:
+        if isinstance(value, dict):
+            raise ValueError("it takes a value, not a table")
+        text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        return _DECLARED[name]["parse"](text)
+    except ValueError as error:
+        raise UsageError(f"{place}: {error}") from None
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _from_variables(environ: Mapping[str, str]) -> Iterator[tuple[str, Any, str]]:
+    for variable, value in environ.items():
+        if variable.startswith(_PREFIX) and variable != _CONFIG_VARIABLE and value:
+            yield variable.removeprefix(_PREFIX).lower(), value, variable
+
+
+def _from_file(path: Path, required: bool) -> Iterator[tuple[str, Any, str]]:
+    if not required and not path.exists():
+        return
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+    for key, value in table.items():
+        yield key.replace("-", "_"), value, f"{path}, key {quoted(key)}"

@@ -1,0 +1,86 @@
+"""Commands that show one stage's work and need no store: read, extract and score."""
+
+import sys
+from io import BufferedReader
+from pathlib import Path
+from typing import cast
+
+import click
+
+from ..processors.errors import UsageError
+from ..stream.backfill import Backfilled, distinct
+from ..stream.batches import batches, post_batches
+from ..stream.readers.lines import DamagedFileError, check_line, read_lines
+from ..stream.readers.refusals import RefusalError
+from . import assembly
+from .console import progress, reading
+from .output import print_jsonl
+from .settings import MEASURING, READING, SCORING, Settings, with_settings
+
+paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=Path)
+
+
+@click.command()
+@paths_argument
+@with_settings(*READING)
+def read(settings: Settings, paths: tuple[Path, ...]) -> None:
+    """Print posts as they were understood, as JSON Lines."""
+    inputs = assembly.inputs(settings, paths)
+    with reading("read", inputs, prints=True) as posts:
+        print_jsonl(posts)
+    inputs.tally.check()
+
+
+@click.command()
+@paths_argument
+@with_settings(*MEASURING, *READING)
+def extract(settings: Settings, paths: tuple[Path, ...]) -> None:
+    """Print scored statements, as JSON Lines."""
+    inputs = assembly.inputs(settings, paths)
+    pipeline = assembly.pipeline(settings)
+    with reading("extract", inputs, prints=True) as posts:
+        for batch in post_batches(distinct(posts, Backfilled())):
+            print_jsonl(each.as_record() for each in pipeline.measure(batch).statements)
+    inputs.tally.check()
+
+
+@click.command()
+@with_settings(*SCORING, "encoding")
+def score(settings: Settings) -> None:
+    """Score standard input, one text a line, and print one JSON line for each."""
+    probe = assembly.language(settings).probe
+    scorer = assembly.scorer(settings)
+    scorer.check(probe)
+    typed = sys.stdin.isatty()
+    stdin = cast(BufferedReader, sys.stdin.buffer)
+    lines = sys.stdin if typed else read_lines(stdin, settings.encoding)
+    faults: list[str] = []
+    with progress("score", 0, prints=True) as meter:
+        try:
+            for batch in batches(
+                enumerate(lines, 1), 1 if typed else 256, 10**6, lambda n: len(n[1])
+            ):
+                texts = [_text(number, line, faults) for number, line in batch]
+                sentiments = iter(scorer([text for text in texts if text]))
+                # A line with no text keeps its place, so that the output lines up with the input.
+                print_jsonl(_scored(next(sentiments) if text else None) for text in texts)
+                meter(0, batch[-1][0])
+        except DamagedFileError as error:
+            faults.append(f"standard input is cut short or damaged ({error})")
+    if faults:
+        raise UsageError(faults[0] + (f" (and {len(faults) - 1} more)" if faults[1:] else ""))
+
+
+def _text(number: int, line: str, faults: list[str]) -> str:
+    try:
+        check_line(line)
+    except RefusalError as error:
+        faults.append(f"standard input, line {number}: {error.detail}")
+        return ""
+    return line.strip()
+
+
+def _scored(sentiment: object) -> dict[str, float | None]:
+    return {
+        key: getattr(sentiment, key, None) for key in ("negative", "neutral", "positive", "score")
+    }

@@ -1,0 +1,98 @@
+"""Parsers for the values of settings. Each takes text and raises ValueError with the remedy."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterable
+from datetime import timedelta, timezone, tzinfo
+from typing import TypeVar
+from zoneinfo import ZoneInfo
+
+from ..processors.errors import quoted
+
+T = TypeVar("T")
+
+
+def text(value: str) -> str:
+    if not value.strip():
+        raise ValueError("it is empty")
+    return value
+
+
+def one_of(choices: Iterable[str]) -> Callable[[str], str]:
+    allowed = list(choices)
+
+    def parse(value: str) -> str:
+        if value.lower() not in allowed:
+            raise ValueError(f"{quoted(value)} is not one of {', '.join(allowed)}")
+        return value.lower()
+
+    return parse
+
+
+def list_of(item: Callable[[str], T], least: int = 0) -> Callable[[str], tuple[T, ...]]:
+    def parse(value: str) -> tuple[T, ...]:
+        items = tuple(item(part.strip()) for part in value.split(",") if part.strip())
+        if len(items) < least:
+            raise ValueError("it is empty")
+        return items
+
+    return parse
+
+
+def switch(value: str) -> bool:
+    return one_of(["true", "false", "yes", "no", "1", "0"])(value) in ("true", "yes", "1")
+
+
+def sample_size(value: str) -> int:
+    if not value.isdecimal() or int(value) < 2:
+        raise ValueError(f"{quoted(value)} is not a whole number of at least 2")
+    return int(value)
+
+
+def address(value: str) -> tuple[str, int]:
+    match = re.fullmatch(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+)):([0-9]{1,5})", value)
+    if not match or int(match[3]) > 65535:
+        raise ValueError("it has to be HOST:PORT")
+    return match[1] or match[2], int(match[3])
+
+
+def server(value: str) -> str:
+    address(value)
+    return value
+
+
+def kafka_name(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}", value):
+        raise ValueError("use up to 200 letters, digits, dots, hyphens and underscores")
+    return value
+
+
+def window(value: str) -> str:
+    from ..processors.periods import parse_window
+
+    parse_window(value)
+    return value
+
+
+def zone(value: str) -> tzinfo:
+    if offset := re.fullmatch(r"(?:UTC)?([+-])(0?\d|1[0-4])(?::?(00|15|30|45))?", value):
+        length = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(length if offset[1] == "+" else -length)
+    try:
+        return ZoneInfo("UTC" if value.lower() == "utc" else value)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{quoted(value)} is not a zone such as Asia/Shanghai or +08:00") from None
+
+
+def encoding(value: str) -> str:
+    try:
+        "".encode(value)
+        return codecs.lookup(value).name
+    except (LookupError, ValueError):
+        raise ValueError(f"{quoted(value)} is not an encoding such as utf-8 or gb18030") from None
+
+
+def secret(value: str) -> str:
+    if len(value.strip()) < 16:
+        raise ValueError("it needs at least 16 characters")
+    return value.strip()

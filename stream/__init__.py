@@ -1,0 +1,1 @@
+"""The ways in: files, Kafka and the demo feed."""

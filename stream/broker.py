@@ -1,0 +1,91 @@
+"""Kafka's names, topics and offsets, through kafka-python's admin client."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from kafka import KafkaAdminClient, TopicPartition
+from kafka.admin import OffsetSpec
+from kafka.errors import KafkaError, TopicAlreadyExistsError
+
+from ..processors.errors import BiaswatchError, first_line
+
+POST_PARTITIONS = 6
+
+# The client logs every failed attempt to connect, and then raises.
+logging.getLogger("kafka").setLevel(logging.CRITICAL)
+
+
+@dataclass(frozen=True)
+class Broker:
+    servers: tuple[str, ...]
+    topic: str = "biaswatch-posts"
+    group: str = "biaswatch"
+
+    @property
+    def dead_letter_topic(self) -> str:
+        return f"{self.topic}-dead"
+
+    @property
+    def leader_topic(self) -> str:
+        """Faust's name for the topic whose one partition makes its holder the leader."""
+        return f"{self.group}-__assignor-__leader"
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (KafkaError, OSError) as error:
+            raise BiaswatchError(
+                f"Kafka at {','.join(self.servers)}: {first_line(error)}; check --kafka and that "
+                "the broker is running"
+            ) from error
+
+
+class Admin:
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        with broker.errors():
+            self._client = KafkaAdminClient(
+                bootstrap_servers=list(broker.servers),
+                bootstrap_timeout_ms=10_000,
+                request_timeout_ms=10_000,
+                reconnect_backoff_max_ms=2_000,
+            )
+
+    def create_topics(self, partitions: Mapping[str, int]) -> None:
+        """A topic that exists stays as it is."""
+        with self._broker.errors():
+            for name in partitions.keys() - set(self._client.list_topics()):
+                with suppress(TopicAlreadyExistsError):
+                    self._client.create_topics({name: {"num_partitions": partitions[name]}})
+            self._client.wait_for_topics(list(partitions))
+
+    def lag(self) -> dict[tuple[str, int], int]:
+        """For each partition of the posts, the records beyond the group's committed offset."""
+        topic = self._broker.topic
+        with self._broker.errors():
+            (described,) = self._client.describe_topics([topic])
+            numbers = [partition["partition_index"] for partition in described["partitions"]]
+            # The ends are read last, so that they are never behind the commits.
+            starts = self.resume_offsets(numbers)
+            ends = self._offsets(numbers, OffsetSpec.LATEST)
+        return {(topic, number): max(ends[number] - starts[number], 0) for number in numbers}
+
+    def resume_offsets(self, partitions: Iterable[int]) -> dict[int, int]:
+        """Where the group would go on: at its commit, or at the oldest record that Kafka holds."""
+        group, topic = self._broker.group, self._broker.topic
+        with self._broker.errors():
+            oldest = self._offsets(partitions, OffsetSpec.EARLIEST)
+            commits = self._client.list_group_offsets(group)[group]
+        committed = {tp.partition: at.offset for tp, at in commits.items() if tp.topic == topic}
+        return {number: max(first, committed.get(number, 0)) for number, first in oldest.items()}
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _offsets(self, partitions: Iterable[int], which: OffsetSpec) -> dict[int, int]:
+        wanted = {TopicPartition(self._broker.topic, number): which for number in partitions}
+        found = self._client.list_partition_offsets(wanted)
+        return {tp.partition: at.offset for tp, at in found.items()}

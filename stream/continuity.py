@@ -1,0 +1,69 @@
+"""Makes sure that the records handled from a partition leave none out.
+
+Around a rebalance, Faust can drop records that it has fetched and still go on to later ones. A gap
+in the offsets is therefore read again from the broker. Gaps that compaction and transactions leave
+come back empty.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+
+from .broker import Admin, Broker
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    partition: int
+    offset: int
+    value: bytes | None
+
+
+class Continuity:
+    def __init__(self, broker: Broker, admin: Admin) -> None:
+        self._broker = broker
+        self._admin = admin
+        self._next: dict[int, int] = {}
+
+    async def complete(self, records: Sequence[Record]) -> list[Record]:
+        """The records with any that were left out before them, in order within each partition."""
+        by_partition: dict[int, dict[int, Record]] = {}
+        for record in records:
+            by_partition.setdefault(record.partition, {})[record.offset] = record
+        whole: list[Record] = []
+        for partition, held in by_partition.items():
+            start = self._next.get(partition)
+            if start is None or _has_gap(held, start):
+                resume = await asyncio.to_thread(self._admin.resume_offsets, [partition])
+                start = max(start or 0, resume[partition])
+                if _has_gap(held, start):
+                    held |= await self._fetch(partition, start, max(held))
+            whole += (held[offset] for offset in sorted(held))
+        return whole
+
+    def handled(self, records: Sequence[Record]) -> dict[int, int]:
+        """Notes that records are stored, and returns the offsets that can now be committed."""
+        offsets = {record.partition: record.offset + 1 for record in records}
+        self._next |= offsets
+        return offsets
+
+    async def _fetch(self, partition: int, start: int, stop: int) -> dict[int, Record]:
+        where = TopicPartition(self._broker.topic, partition)
+        found: dict[int, Record] = {}
+        servers = ",".join(self._broker.servers)
+        async with AIOKafkaConsumer(
+            bootstrap_servers=servers, auto_offset_reset="earliest"
+        ) as kafka:
+            kafka.assign([where])
+            kafka.seek(where, start)
+            while await kafka.position(where) < stop:
+                for each in (await kafka.getmany(timeout_ms=500)).get(where, ()):
+                    if each.offset < stop:
+                        found[each.offset] = Record(partition, each.offset, each.value)
+        return found
+
+
+def _has_gap(held: dict[int, Record], start: int) -> bool:
+    return sum(offset >= start for offset in held) < max(held) + 1 - start

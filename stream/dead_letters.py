@@ -1,0 +1,64 @@
+"""Sends what cannot be read to the dead-letter topic, as it came, with the reason in headers."""
+
+import logging
+import time
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass
+
+from aiokafka import AIOKafkaProducer
+
+from .continuity import Record
+from .readers.refusals import Refused
+
+log = logging.getLogger(__name__)
+
+# Leaves room for the headers within Kafka's default limit of 1 MB.
+MAX_VALUE_BYTES = 900_000
+_LOG_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class DeadLetter:
+    origin: Record
+    refusal: Refused
+    value: bytes | None
+
+
+class DeadLetters:
+    def __init__(self, producer: AIOKafkaProducer, origin_topic: str, topic: str) -> None:
+        self._producer = producer
+        self._origin_topic = origin_topic
+        self._topic = topic
+        self._quiet_until = 0.0
+
+    async def send(self, letters: Sequence[DeadLetter]) -> None:
+        """Returns once the broker has confirmed them all."""
+        receipts = [await self._send(letter) for letter in letters]
+        for receipt in receipts:
+            await receipt
+        if letters and time.monotonic() > self._quiet_until:
+            self._quiet_until = time.monotonic() + _LOG_SECONDS
+            first = letters[0]
+            log.warning(
+                "sent %d unreadable to %s, first from partition %d, offset %d: %s",
+                len(letters),
+                self._topic,
+                first.origin.partition,
+                first.origin.offset,
+                first.refusal.detail,
+            )
+
+    async def _send(self, letter: DeadLetter) -> Awaitable[object]:
+        headers = {
+            "reason": letter.refusal.reason.value,
+            "detail": letter.refusal.detail,
+            "topic": self._origin_topic,
+            "partition": letter.origin.partition,
+            "offset": letter.origin.offset,
+            "line": letter.refusal.line,
+        }
+        value = letter.value
+        if value and len(value) > MAX_VALUE_BYTES:
+            headers["truncated_from"], value = len(value), value[:MAX_VALUE_BYTES]
+        encoded = [(name, str(text).encode(errors="replace")) for name, text in headers.items()]
+        return await self._producer.send(self._topic, value, headers=encoded)

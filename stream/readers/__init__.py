@@ -1,0 +1,1 @@
+"""Turns files and Kafka records into posts."""

@@ -1,0 +1,58 @@
+"""Recognises which of a record's keys, or a table's columns, hold the fields of a post."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+POST_FIELDS = ("id", "created_at", "text", "lang", "author", "source", "repost")
+
+# Best first. Names are compared in lower case, with only their letters and digits.
+_NAMES = {
+    "text": "fulltext text tweettext posttext rawcontent tweet content body message",
+    "id": "idstr tweetid statusid postid id",
+    "created_at": "createdat datetime timestamp createdutc postedat publishedat created date time",
+    "author": "authorid useridstr userid author user username screenname handle",
+    "lang": "lang language",
+    "source": "source",
+    "repost": "repost isrepost isretweet retweeted_status retweetedstatusid retweetedtweet",
+}
+# In Twitter's exports `source` names the app that a tweet was sent from.
+_TWITTER_MARKS = frozenset(
+    "idstr tweetid retweetcount retweetscount retweetedstatusid publicmetrics".split()
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """For each field of a post, the keys that may hold it, best first."""
+
+    keys: Mapping[str, tuple[str, ...]]
+    # The key of the time of day, where the date has a column to itself.
+    time_of_day: str | None
+    platform: str | None
+    # Whether the keys are exactly those that `biaswatch read` prints.
+    native: bool
+
+
+def simplified(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+@lru_cache(maxsize=256)
+def layout_of(keys: Sequence[str], named: tuple[tuple[str, str], ...] = ()) -> Layout:
+    """`named` holds the user's choices, as (field, key)."""
+    # Of two keys that simplify alike, the one that is spelt more simply wins.
+    by_name = {simplified(key): key for key in sorted(keys, key=lambda key: (-len(key), key))}
+    found = {
+        field: tuple(by_name[name] for name in map(simplified, names.split()) if name in by_name)
+        for field, names in _NAMES.items()
+    }
+    twitter = not _TWITTER_MARKS.isdisjoint(by_name)
+    if twitter:
+        found["source"] = ()
+    for field, key in named:
+        key = key if key in keys else by_name.get(simplified(key))
+        found[field] = () if key is None else (key,)
+    time_of_day = by_name.get("time") if found["created_at"][:1] != (by_name.get("time"),) else None
+    return Layout(found, time_of_day, "twitter" if twitter else None, set(keys) == {*POST_FIELDS})

@@ -1,0 +1,18 @@
+"""What the user can say about an input where its content does not."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+from typing import Literal
+
+DateOrder = Literal["dmy", "mdy"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    source: str | None = None
+    zone: tzinfo = UTC
+    date_order: DateOrder | None = None
+    encoding: str | None = None
+    # The input's own name for a field of a post, such as {"text": "body"}.
+    columns: Mapping[str, str] = field(default_factory=dict)

@@ -1,0 +1,44 @@
+"""What a reader reports in place of a post."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+MAX_RECORD_CHARS = 2_000_000
+
+
+class Reason(StrEnum):
+    EMPTY = "empty"
+    BAD_ENCODING = "bad_encoding"
+    BAD_JSON = "bad_json"
+    BAD_ROW = "bad_row"
+    NO_TEXT = "no_text"
+    BAD_FIELD = "bad_field"
+    BAD_TIME = "bad_time"
+    AMBIGUOUS_TIME = "ambiguous_time"
+    TOO_LARGE = "too_large"
+    DAMAGED_FILE = "damaged_file"
+
+
+class RefusalError(Exception):
+    """One record cannot be read. The reader goes on with the next."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+        self.detail = detail
+
+
+@dataclass(frozen=True, slots=True)
+class Refused:
+    line: int
+    reason: Reason
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """A row that is no post and no mistake: an empty one, a title, or the header again."""
+
+
+def too_large() -> RefusalError:
+    return RefusalError(Reason.TOO_LARGE, f"the record is over {MAX_RECORD_CHARS:,} characters")
