@@ -87,13 +87,13 @@ def _other_opinions(target: Span, attribute: Span, attributes: list[Token]) -> s
         if part.isdisjoint((target.root, attribute.root)) and not part.isdisjoint(attributes)
     ]
     left_out = set().union(*others)
-    # The word that joined them goes too: a dangling "but" reads as a reservation.
-    joints = {
-        token
-        for token in target.sent
-        if left_out and token.dep_ == "cc" and token.head == target.sent.root
-    }
-    return left_out | joints
+    # The words that joined them go too: a dangling "but" reads as a reservation.
+    for step in (-1, 1):
+        for token in list(target.sent)[::step]:
+            joins = token.dep_ == "cc" or token.text in (",", ";")
+            if joins and 0 <= token.i - step < len(token.doc) and token.nbor(-step) in left_out:
+                left_out.add(token)
+    return left_out
 
 
 def _view(doc: Doc, hidden: list[Span], left_out: set[Token]) -> str:

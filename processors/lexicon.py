@@ -40,10 +40,15 @@ class _Words(_Table, frozen=True):
     sense: Sense = Sense()
 
     def classed(self) -> Iterator[tuple[str, WordClass]]:
-        yield from ((word, "noun") for word in self.nouns)
-        yield from ((word, "verb") for word in self.verbs)
-        yield from ((word, "adjective") for word in self.adjectives)
-        yield from ((word, "name") for word in self.names)
+        lists: dict[WordClass, tuple[str, ...]] = {
+            "noun": self.nouns,
+            "verb": self.verbs,
+            "adjective": self.adjectives,
+            "name": self.names,
+        }
+        for word_class, words in lists.items():
+            for word in words:
+                yield word, word_class
 
 
 class _Concept(_Table, frozen=True):

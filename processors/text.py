@@ -60,12 +60,18 @@ def plain(text: str) -> str:
     return " ".join(_HASH.sub("", text).split())
 
 
-def prose(sentence: str) -> str:
-    """A sentence as the parser gets it: plain, and without the tags that trail it."""
+def _body(sentence: str) -> tuple[list[str], int]:
+    """The words of a sentence, and where the tags and links that trail it begin."""
     words = _REPOST_MARK.sub("", sentence).split()
     end = len(words)
     while end and (words[end - 1].startswith("#") or _LINK.match(words[end - 1])):
         end -= 1
+    return words, end
+
+
+def prose(sentence: str) -> str:
+    """A sentence as the parser gets it: plain, and without the tags that trail it."""
+    words, end = _body(sentence)
     # The first tag may still be part of the sentence, as in "I love #roses #garden".
     return plain(" ".join(words[: end + 1])) if end else ""
 
@@ -78,4 +84,5 @@ def fold(text: str) -> str:
 
 def wording(sentence: str) -> str:
     """Equal for copies that differ only in case, punctuation, links, mentions or trailing tags."""
-    return " ".join(fold(prose(sentence).replace("@user", " ")).split())
+    words, end = _body(sentence)
+    return " ".join(fold(plain(" ".join(words[:end])).replace("@user", " ")).split())

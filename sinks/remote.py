@@ -58,8 +58,15 @@ class Remote:
             if getattr(error, "code", None) in _LOGIN_REFUSED:
                 problem = "the user or password in --store was refused"
             else:
-                problem = first_line(Exception(getattr(error, "message", None) or error))
+                problem = (
+                    first_line(error) if isinstance(error, OSError | EOFError) else _cause(error)
+                )
             raise StoreError(f"ClickHouse at {self.address}: {problem}") from error
+
+
+def _cause(error: Error) -> str:
+    """The driver wraps the cause in a code before it and the server's stack trace after it."""
+    return str(error.message).partition("Stack trace:")[0].strip(" .\n").partition("\n")[0][:300]
 
 
 def _parse(url: str) -> tuple[dict[str, Any], str]:

@@ -88,8 +88,12 @@ class Windows:
             FROM windows FINAL WHERE {self._own} AND window_name IN {literals(self._lengths)}
         """
         current = self.clocks()
-        rows = [row for row in select(self._store.connection, sql) if row[0] in current]
-        windows = [Window(*row[:7], figure=Figure(*row[7:])) for row in rows]  # pyright: ignore
+        rows = select(self._store.connection, sql)
+        windows = [
+            Window(source, analysis, lang, pair, kind, name, ends_at, Figure(*figure))
+            for source, analysis, lang, pair, kind, name, ends_at, *figure in rows
+            if source in current
+        ]
         return sorted(windows, key=lambda w: (w.source, w.pair, w.kind, self._lengths[w.name]))
 
     def _since(self, end: int) -> int:

@@ -67,7 +67,8 @@ class Consumer:
                     await self._handle([event.message for event in events])
             except Exception as error:
                 # Faust would restart the agent and go on without the batch.
-                self.failure.set_exception(error)
+                if not monitor.stopping.is_set():
+                    self.failure.set_exception(error)
                 await asyncio.Event().wait()
 
     def partitions(self) -> set[int] | None:

@@ -1,5 +1,8 @@
 """Kafka's names, topics and offsets, through kafka-python's admin client."""
 
+# Pyright's own stubs describe kafka-python 2, and this is the interface of version 3.
+# pyright: reportAttributeAccessIssue=false, reportCallIssue=false, reportArgumentType=false
+
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,8 +16,9 @@ from ..processors.errors import BiaswatchError, first_line
 
 POST_PARTITIONS = 6
 
-# The client logs every failed attempt to connect, and then raises.
-logging.getLogger("kafka").setLevel(logging.CRITICAL)
+# The clients log every failed attempt to connect, many times a second. We report an outage once.
+for _client in ("kafka", "aiokafka"):
+    logging.getLogger(_client).setLevel(logging.CRITICAL)
 
 
 @dataclass(frozen=True)

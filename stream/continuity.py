@@ -10,7 +10,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
+from tenacity import retry, retry_if_exception_type, wait_fixed
 
+from ..processors.errors import BiaswatchError
 from .broker import Admin, Broker
 
 
@@ -36,8 +38,7 @@ class Continuity:
         for partition, held in by_partition.items():
             start = self._next.get(partition)
             if start is None or _has_gap(held, start):
-                resume = await asyncio.to_thread(self._admin.resume_offsets, [partition])
-                start = max(start or 0, resume[partition])
+                start = max(start or 0, await self._resume_offset(partition))
                 if _has_gap(held, start):
                     held |= await self._fetch(partition, start, max(held))
             whole += (held[offset] for offset in sorted(held))
@@ -48,6 +49,10 @@ class Continuity:
         offsets = {record.partition: record.offset + 1 for record in records}
         self._next |= offsets
         return offsets
+
+    @retry(retry=retry_if_exception_type(BiaswatchError), wait=wait_fixed(1))
+    async def _resume_offset(self, partition: int) -> int:
+        return (await asyncio.to_thread(self._admin.resume_offsets, [partition]))[partition]
 
     async def _fetch(self, partition: int, start: int, stop: int) -> dict[int, Record]:
         where = TopicPartition(self._broker.topic, partition)

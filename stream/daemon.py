@@ -5,7 +5,7 @@ import logging
 import os
 import signal
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
@@ -29,6 +29,9 @@ def prepare_topics(broker: Broker) -> None:
         admin.create_topics(
             {broker.topic: POST_PARTITIONS, broker.dead_letter_topic: 1, broker.leader_topic: 1}
         )
+        # A new broker sets up its offsets at the first such request, while the models load.
+        with suppress(BiaswatchError):
+            admin.lag()
 
 
 def run(broker: Broker, monitor: Monitor, options: ReadOptions) -> None:
@@ -53,7 +56,7 @@ async def _serve(broker: Broker, admin: Admin, monitor: Monitor, options: ReadOp
         ends = [
             consumer.failure,
             asyncio.create_task(signalled.wait()),
-            asyncio.create_task(_consume(consumer)),
+            asyncio.create_task(_consume(consumer, monitor)),
             asyncio.create_task(asyncio.to_thread(monitor.keep_windows, consumer.is_owner)),
             asyncio.create_task(asyncio.to_thread(_watch, admin, consumer, monitor)),
         ]
@@ -68,18 +71,20 @@ async def _serve(broker: Broker, admin: Admin, monitor: Monitor, options: ReadOp
             end.result()
 
 
-async def _consume(consumer: Consumer) -> None:
+async def _consume(consumer: Consumer, monitor: Monitor) -> None:
     await consumer.app.start()
     await consumer.app.wait_until_stopped()
-    raise BiaswatchError("the Kafka consumer has stopped; start the worker again")
+    if not monitor.stopping.is_set():
+        raise BiaswatchError("the Kafka consumer has stopped; start the worker again")
 
 
 def _watch(admin: Admin, consumer: Consumer, monitor: Monitor) -> None:
     """Measures the lag. Ends a worker that has work and does none, as Faust can after an outage."""
-    health = monitor.health
+    health, held = monitor.health, None
     while not monitor.stopping.wait(_WATCH_SECONDS):
-        held = consumer.partitions()
-        if health.report("group", "not in the consumer group" if held is None else None):
+        before, held = held, consumer.partitions()
+        health.report("group", "not in the consumer group" if held is None else None)
+        if held != before:
             log.info("rebalancing" if held is None else f"consuming partitions {sorted(held)}")
         try:
             lag = monitor.metrics.lag = admin.lag()

@@ -61,4 +61,5 @@ class DeadLetters:
         if value and len(value) > MAX_VALUE_BYTES:
             headers["truncated_from"], value = len(value), value[:MAX_VALUE_BYTES]
         encoded = [(name, str(text).encode(errors="replace")) for name, text in headers.items()]
-        return await self._producer.send(self._topic, value, headers=encoded)
+        key = letter.refusal.reason.encode()
+        return await self._producer.send(self._topic, value, key=key, headers=encoded)

@@ -19,6 +19,13 @@ _TWITTER = re.compile(r"[A-Za-z]{3} ([A-Za-z]{3}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _UNIX = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")
 _NUMERIC_DAY = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
+# The year first, or the month by name with a year that cannot be taken for the day.
+_MONTH_NAME = f"(?:{'|'.join(_MONTHS)})[a-z]*"
+_CLEAR_DAY = re.compile(
+    rf"\d{{4}}([./-])\d\d?\1\d|\d{{8}}|{_MONTH_NAME}.*\b\d{{4}}\b|\d{{4}}.{_MONTH_NAME}"
+    rf"|\d-{_MONTH_NAME}-\d\d",
+    re.IGNORECASE,
+)
 _OFFSET_FROM_UTC = re.compile(r"\b(?:UTC|GMT) ?(?=[+-]\d)")
 # Only abbreviations with one meaning: CST, IST and BST each name several zones.
 _ZONE_HOURS = {
@@ -63,6 +70,8 @@ def _parse(text: str, order: DateOrder | None) -> date:
         raise ValueError("a number has to be Unix time or YYYYMMDD")
     # The library reads "UTC+8" as POSIX does, eight hours west.
     text = _OFFSET_FROM_UTC.sub("", _NUMERIC_DAY.sub(lambda day: _iso_day(day, order), text))
+    if not _CLEAR_DAY.search(text):
+        raise ValueError("it needs a year, a month and a day, as in 2021-03-14")
     first, second = (parser.parse(text, default=d, tzinfos=_named_zone) for d in _DEFAULTS)
     if first.date() != second.date():
         raise ValueError("it needs a year, a month and a day")

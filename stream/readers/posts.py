@@ -3,6 +3,7 @@
 import hashlib
 import html
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,6 +24,8 @@ _MISSING = frozenset(
 )
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
+# Quotes keep a spreadsheet from rounding a number, and a column of floats adds ".0".
+_DRESSED_NUMBER = re.compile(r"""(?:'|=")?(\d+)(?:\.0|['"])?""")
 _LANGUAGES = {"english": "en", "eng": "en", "chinese": "zh", "zho": "zh"}
 _YES, _NO = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0")
 
@@ -106,8 +109,7 @@ def _name(value: Any, field: str) -> str | None:
     name = _whole(str(value)).strip()
     if len(name) > MAX_NAME_CHARS:
         raise RefusalError(Reason.TOO_LARGE, f"the {field} is over {MAX_NAME_CHARS} characters")
-    # Quotes keep a spreadsheet from rounding a number, and a float column adds ".0".
-    number = re.fullmatch(r"""(?:'|=")?(\d+)(?:\.0|['"])?""", name)
+    number = _DRESSED_NUMBER.fullmatch(name)
     return number[1] if number else name or None
 
 
@@ -115,14 +117,15 @@ def _id(given: str | None, author: str | None, created_at: When, text: str) -> s
     # An id that was rounded to 1.2E+18 is shared by many posts.
     if given and not _ROUNDED.fullmatch(given):
         return given
-    content = f"{author or ''}\0{created_at.isoformat() if created_at else ''}\0{text}"
+    words = " ".join(unicodedata.normalize("NFKC", text).split())
+    content = f"{author or ''}\0{created_at.isoformat() if created_at else ''}\0{words}"
     return "sha256:" + hashlib.sha256(content.encode()).hexdigest()[:32]
 
 
 def _language(name: str | None) -> str | None:
     if name is None:
         return None
-    code = re.split("[-_]", name.lower())[0]
+    code = re.split(r"[\W_]", unicodedata.normalize("NFKC", name).lower())[0]
     return _LANGUAGES.get(code, code) or None
 
 

@@ -4,6 +4,7 @@ import csv
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 from ...processors.errors import UsageError, quoted
@@ -31,8 +32,12 @@ class _Header:
     names: tuple[str, ...]
     layout: Layout
 
-    @property
-    def least_cells(self) -> int:
+    def fits(self, cells: Sequence[str]) -> bool:
+        surplus = any(cell.strip() for cell in cells[len(self.names) :])
+        return len(cells) >= self._least_cells and not surplus
+
+    @cached_property
+    def _least_cells(self) -> int:
         """Some writers drop empty cells at the end. A row that ends in its text may be cut off."""
         used = [self.names.index(keys[0]) + 1 for keys in self.layout.keys.values() if keys]
         after_text = self.names.index(self.layout.keys["text"][0]) + 2
@@ -43,10 +48,10 @@ def read_table(
     head: Sequence[str], rest: Iterator[str], options: ReadOptions
 ) -> Iterator[Post | Refused | Skipped]:
     header = _find_header(head, options)
-    width, least = len(header.names), header.least_cells
+    width = len(header.names)
     simple_names = [simplified(name) for name in header.names]
     lines = enumerate(chain(head[header.index + 1 :], rest), header.index + 2)
-    for number, row in _rows(lines, header.delimiter, width):
+    for number, row in _rows(lines, header):
         try:
             if isinstance(row, RefusalError):
                 raise row
@@ -57,7 +62,7 @@ def read_table(
             ):
                 yield Skipped()
                 continue
-            if len(row) < least or any(cell.strip() for cell in row[width:]):
+            if not header.fits(row):
                 detail = f"the row has {len(row)} cells and the header {width}; check its quotes"
                 raise RefusalError(Reason.BAD_ROW, detail)
             cells = row[:width] + [""] * (width - len(row))
@@ -97,9 +102,10 @@ def _find_header(head: Sequence[str], options: ReadOptions) -> _Header:
 
 
 def _rows(
-    lines: Iterator[tuple[int, str]], delimiter: str, width: int
+    lines: Iterator[tuple[int, str]], header: _Header
 ) -> Iterator[tuple[int, list[str] | RefusalError]]:
     """Each row with its first line's number. A stray quote costs its own line and no other."""
+    delimiter, width = header.delimiter, len(header.names)
     put_back: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
 
@@ -117,7 +123,8 @@ def _rows(
             for cells in csv.reader(
                 feed(), delimiter=delimiter, skipinitialspace=True, strict=True
             ):
-                if len(taken) > 1 and len(cells) != width and any(cells[width:] or [True]):
+                if len(taken) > 1 and not header.fits(cells):
+                    # More likely two stray quotes than one row, so the lines are read again.
                     raise csv.Error
                 if cells:
                     yield taken[0][0], _checked(cells, taken, delimiter, width)

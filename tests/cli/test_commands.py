@@ -1,0 +1,153 @@
+import csv
+import json
+import os
+import re
+import subprocess
+from datetime import UTC, datetime
+
+import pytest
+
+from biaswatch.stream.synthetic import shift_day
+
+from ..harness import COMMAND, ROOT, biaswatch, write_posts
+from ..services import free_port
+
+
+@pytest.fixture
+def posts(tmp_path):
+    return write_posts(tmp_path / "posts.jsonl", 600)
+
+
+def bias(cli, *flags):
+    return json.loads(cli("bias", "--format", "json", *flags).out)
+
+
+def test_read_prints_posts_that_read_back_unchanged(cli):
+    first = cli("read", "-", stdin=b"text;date\nFish &amp;amp; chips;2021-03-14\n")
+    assert first.lines[0].keys() == {
+        "id",
+        "created_at",
+        "text",
+        "lang",
+        "author",
+        "source",
+        "repost",
+    }
+    assert cli("read", "-", stdin=first.out.encode()).out == first.out
+
+
+def test_times_do_not_depend_on_the_machines_zone():
+    table = "text,date\na,2021-03-14 15:09\nb,14 Mar 2021 15:09 UTC\nc,1615734540\n"
+    done = biaswatch("read", "-", input=table, env=os.environ | {"TZ": "Asia/Tokyo"})
+    assert done.stdout.count("2021-03-14T15:09:00Z") == 3
+
+
+def test_a_closed_pipe_ends_the_command_quietly(tmp_path):
+    path = write_posts(tmp_path / "many.jsonl", 20_000)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "read", path], **pipes) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_extract_prints_statements(cli, posts):
+    lines = cli("extract", posts, posts).lines
+    assert len(lines) == 120
+    promised = "post_id created_at lang pair concept kind word attribute text score analysis"
+    assert lines[0].keys() >= set(promised.split())
+    assert all((line["score"] > 0) == (line["attribute"] == "love") for line in lines)
+
+
+def test_score_answers_every_line_in_its_place(cli):
+    good, blank, bad = cli("score", "--lang", "en", stdin=b"Lovely!\r\n\r\nAwful.").lines
+    assert good["score"] == pytest.approx(good["positive"] - good["negative"], abs=1e-5)
+    assert (good["score"] > 0.9, blank["score"], bad["score"] < -0.9) == (True, None, True)
+
+
+def test_backfill_accounts_for_every_record_and_can_run_again(cli, posts, tmp_path):
+    extra = tmp_path / "extra.csv"
+    extra.write_text("id,text,lang,date\nf,Bonjour,fr,\n,,,\nx,Hi,en,never\nf,Salut,fr,\n")
+    done = cli("backfill", posts, posts, extra, "--json")
+    counts = {"read": 1204, "posts": 601, "duplicates": 601, "skipped": 1, "refused": 1}
+    assert done.lines[0].items() >= (counts | {"statements": 120}).items()
+    assert "extra.csv, line 4: refused: cannot read the time 'never'" in done.err
+    assert "1 posts repeat an id with other content" in done.err
+    before = bias(cli, "--by", "week")
+    cli("backfill", posts)
+    assert bias(cli, "--by", "week") == before != []
+
+
+def test_bias_shows_the_current_analysis_and_names_the_others(cli, posts):
+    cli("backfill", posts, "--method", "paper", "--source", "=cmd()")
+    nothing = cli("bias", "--format", "json")
+    assert json.loads(nothing.out) == []
+    assert "method paper" in nothing.err
+    cli("backfill", posts, "--source", "=cmd()")
+    guarded, paper = bias(cli), bias(cli, "--method", "paper")
+    assert len(guarded) == len(paper) == 8
+    assert {row["analysis"] for row in guarded}.isdisjoint(row["analysis"] for row in paper)
+    assert bias(cli, "--analysis", paper[0]["analysis"]) == paper[:2]
+    assert len(bias(cli, "--analysis", "all")) == 16
+    first = next(csv.DictReader(cli("bias", "--format", "csv").out.splitlines()))
+    assert (first["source"], first["bias"], first["status"]) == (
+        "'=cmd()",
+        "",
+        "too_few_statements",
+    )
+    assert "it has =cmd()" in cli("bias", "--source", "other", status=2).err
+
+
+def test_the_worked_example_in_the_docs_is_what_the_commands_give(cli):
+    page = (ROOT / "docs" / "worked-example.md").read_text()
+    example = ROOT / "docs" / "worked-example.csv"
+    listed = re.findall(r"(?m)^\| (\d+) \|.*\| ([+-]\d\.\d+) \|", page)
+    scores = {line["post_id"]: line["score"] for line in cli("extract", example).lines}
+    assert scores == pytest.approx({id: float(score) for id, score in listed}, abs=0.0006)
+    cli("backfill", example)
+    (row,) = (line for line in cli("bias").out.splitlines() if " to " in line)
+    assert row in page
+    (figure,) = (row for row in bias(cli) if row["status"] == "ok")
+    on_paper = re.search(r"\*\*bias (\S+), from (\S+) to (\S+)\*\*", page).groups()
+    expected = [figure[key] for key in ("bias", "low", "high")]
+    assert list(map(float, on_paper)) == pytest.approx(expected, abs=0.002)
+
+
+def test_the_demo_is_marked_synthetic_and_shows_its_planted_shift(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("BIASWATCH_STORE", "configured")
+    assert cli("demo", "--listen", "127.0.0.1:0", "--store", "kept").out.startswith("SYNTHETIC")
+    assert not (tmp_path / "configured").exists()
+    shift = shift_day(datetime.now(UTC).date()).isoformat()
+    for row in bias(cli, "--store", "kept", "--by", "week"):
+        assert row["source"] == "synthetic-demo"
+        if row["pair"] == "insect-flower":
+            moved = row["kind"] == "implicit" and row["period"] >= shift
+            assert row["bias"] == pytest.approx(0.1 if moved else 1.05, abs=0.4)
+
+
+def test_the_demo_runs_on_files(cli, posts):
+    out = cli("demo", posts, "--listen", "127.0.0.1:0").out
+    assert "SYNTHETIC" not in out
+    assert re.search(r"china-america +explicit +30d", out)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        (["read", "absent.csv"], 2, "absent.csv does not exist"),
+        (["read", "-"], 2, "no posts"),
+        (["read", "-", "--nope"], 2, "--nope"),
+        (["bias"], 2, "no store at"),
+        (["bias", "--method", "best"], 2, "--method: 'best' is not one of guarded, paper"),
+        (["extract", "-", "--lang", "xx"], 2, "no word lists"),
+        (["score", "--device", "tpu"], 2, "--device tpu"),
+        (["run"], 2, "--kafka"),
+        (["run", "--listen", "9464"], 2, "--listen: it has to be HOST:PORT"),
+        (["feed", "-", "--kafka", f"127.0.0.1:{free_port()}"], 1, "Kafka at 127.0.0.1"),
+    ],
+)
+def test_an_expected_error_is_one_line_with_its_cause(cli, arguments, status, words):
+    done = cli(*arguments, status=status)
+    assert done.out == ""
+    assert done.err.count("error: ") == 1
+    assert words in done.err.splitlines()[-1]

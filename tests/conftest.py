@@ -1,0 +1,113 @@
+import os
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from biaswatch.processors.hub import DEFAULT_SCORER
+from biaswatch.processors.lexicon import load_language
+from biaswatch.processors.method import PRESETS
+from biaswatch.processors.pipeline import Pipeline
+from biaswatch.stream.broker import Broker
+
+from . import services
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Keeps the user's own settings and author keys out of the tests, and ours out of theirs."""
+    for name in [name for name in os.environ if name.startswith("BIASWATCH_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-home"))
+    monkeypatch.chdir(tmp_path)
+
+
+@contextmanager
+def needing_services():
+    try:
+        yield
+    except services.Unavailable as error:
+        if os.environ.get("CI") == "true":
+            raise
+        pytest.skip(f"NOT TESTED, a service is missing: {error}")
+
+
+@contextmanager
+def running(service):
+    with needing_services():
+        service.start()
+    try:
+        yield service
+    finally:
+        service.stop()
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    with running(services.Kafka(tmp_path_factory.mktemp("kafka"))) as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def clickhouse(tmp_path_factory):
+    with running(services.ClickHouse(tmp_path_factory.mktemp("clickhouse"))) as service:
+        yield service
+
+
+@pytest.fixture
+def broker(kafka):
+    name = f"test-{uuid.uuid4().hex[:8]}"
+    return Broker((kafka.address,), topic=f"{name}-posts", group=name)
+
+
+@pytest.fixture
+def server_location(clickhouse):
+    return clickhouse.url(f"test_{uuid.uuid4().hex[:8]}")
+
+
+@pytest.fixture(params=["embedded", "server"])
+def location(request, tmp_path):
+    """A new store of each kind."""
+    if request.param == "server":
+        return request.getfixturevalue("server_location")
+    return str(tmp_path / "store")
+
+
+@pytest.fixture(scope="session")
+def scorer():
+    from biaswatch.processors.scoring import Scorer
+
+    return Scorer(DEFAULT_SCORER, "cpu")
+
+
+@pytest.fixture(scope="session")
+def guarded(scorer):
+    return Pipeline(load_language("en", PRESETS["guarded"]), PRESETS["guarded"], scorer)
+
+
+@pytest.fixture(scope="session")
+def paper(scorer):
+    return Pipeline(load_language("en", PRESETS["paper"]), PRESETS["paper"], scorer)
+
+
+_RESEARCH_DATA = (
+    os.environ.get("RESEARCH_DATA_DIR") and Path(os.environ["RESEARCH_DATA_DIR"]).resolve()
+)
+
+
+@pytest.fixture
+def research_data():
+    if not _RESEARCH_DATA:
+        pytest.skip("RESEARCH_DATA_DIR is not set; see docs/development.md")
+    return _RESEARCH_DATA

@@ -1,0 +1,105 @@
+import pytest
+import torch
+import transformers
+
+from biaswatch.processors.errors import UsageError
+from biaswatch.processors.hub import DEFAULT_SCORER
+from biaswatch.processors.labels import map_labels
+from biaswatch.processors.lexicon import load_language
+from biaswatch.processors.scoring import Scorer, choose_device
+
+TEXTS = ["What a lovely day.", "This is dreadful.", "It is a table. " * 400]
+PROBE = load_language("en", frozenset()).probe
+
+
+def save_variant(folder, labels, rows):
+    """The default model, with the rows of its last layer rearranged and named anew."""
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(DEFAULT_SCORER)
+    head = model.classifier
+    head.weight.data, head.bias.data = head.weight.data[rows], head.bias.data[rows]
+    model.config.id2label = dict(enumerate(labels))
+    model.config.label2id = {label: index for index, label in enumerate(labels)}
+    model.save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(DEFAULT_SCORER).save_pretrained(folder)
+    return str(folder)
+
+
+def scores(scorer):
+    return [sentiment.score for sentiment in scorer(TEXTS)]
+
+
+def test_the_score_is_positive_minus_negative_as_transformers_has_them(scorer):
+    reference = transformers.pipeline("text-classification", DEFAULT_SCORER, top_k=None, device=-1)
+    shares = [{r["label"]: r["score"] for r in rows} for rows in reference(TEXTS, truncation=True)]
+    expected = [share["POSITIVE"] - share["NEGATIVE"] for share in shares]
+    assert scores(scorer) == pytest.approx(expected, abs=1e-4)
+    assert scorer([]) == []
+
+
+def test_a_folder_with_its_labels_in_another_order_scores_the_same(scorer, tmp_path):
+    swapped = Scorer(save_variant(tmp_path, ["Pos", "Neg"], [1, 0]))
+    assert scores(swapped) == pytest.approx(scores(scorer), abs=1e-4)
+    assert swapped.revision != scorer.revision
+
+
+def test_a_three_class_model_has_a_neutral_share(tmp_path):
+    (good,) = Scorer(save_variant(tmp_path, ["negative", "neutral", "positive"], [0, 1, 1]))(
+        TEXTS[:1]
+    )
+    assert (good.neutral, good.positive) == pytest.approx((0.5, 0.5), abs=0.01)
+
+
+def test_nameless_labels_have_to_be_given_and_are_then_checked(tmp_path):
+    folder = save_variant(tmp_path, ["LABEL_0", "LABEL_1"], [0, 1])
+    with pytest.raises(UsageError, match=r"LABEL_0.*--labels"):
+        Scorer(folder)
+    Scorer(folder, labels=["negative", "positive"]).check(PROBE)
+    with pytest.raises(UsageError, match="plainly positive sentences -"):
+        Scorer(folder, labels=["positive", "negative"]).check(PROBE)
+
+
+def test_a_model_with_no_trained_head_is_refused(tmp_path):
+    transformers.AutoModel.from_pretrained(DEFAULT_SCORER).save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(DEFAULT_SCORER).save_pretrained(tmp_path)
+    with pytest.raises(UsageError, match="not a trained classifier"):
+        Scorer(str(tmp_path))
+
+
+@pytest.mark.parametrize("name", ["./missing", "."])
+def test_a_folder_with_no_model_is_refused(name):
+    with pytest.raises(UsageError, match="scorer"):
+        Scorer(name)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["1 star", "2 stars", "3 stars", "4 stars", "5 stars"],
+        ["Very Negative", "negative (mild)", "NEU", "POS", "very_positive"],
+    ],
+)
+def test_finer_scales_fold_into_three_classes(labels):
+    assert map_labels(labels) == ("negative", "negative", "neutral", "positive", "positive")
+
+
+@pytest.mark.parametrize(
+    ("own", "given"),
+    [(["joy", "anger"], []), (["neutral", "positive"], []), (["a", "b"], ["negative"])],
+)
+def test_labels_that_give_no_score_are_refused(own, given):
+    with pytest.raises(UsageError, match=own[0]):
+        map_labels(own, given)
+
+
+def test_auto_takes_cuda_where_it_is_present(monkeypatch):
+    for present, expected in ((True, "cuda"), (False, "cpu")):
+        monkeypatch.setattr(torch.cuda, "is_available", lambda present=present: present)
+        monkeypatch.setattr(torch.cuda, "device_count", lambda present=present: int(present))
+        assert choose_device("auto").type == expected
+    with pytest.raises(UsageError, match="not present"):
+        choose_device("cuda")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+def test_cuda_gives_the_scores_of_the_cpu(scorer):
+    assert scores(Scorer(DEFAULT_SCORER, "cuda")) == pytest.approx(scores(scorer), abs=1e-3)

@@ -1,0 +1,71 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from biaswatch.processors.inflection import inflections
+from biaswatch.processors.text import MAX_SENTENCE_CHARS, fold, prose, sentences, wording
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        ["One.", "Two!", "Three?!", "four"],
+        ["The U.S. Senate met.", "Sen. Smith spoke."],
+        ["I live in the U.S.", "We like it."],
+        ["It cost 3.50 at example.com today."],
+        ['She said "no."', "Then she left…", "Fine"],
+    ],
+)
+def test_sentences_end_where_a_reader_ends_them(expected):
+    assert list(sentences(" ".join(expected), {"sen"})) == expected
+
+
+@given(st.text(st.sampled_from('ab U.!?\n"')) | st.text())
+def test_splitting_loses_nothing_but_white_space(text):
+    assert "".join("".join(sentences(text, ())).split()) == "".join(text.split())
+
+
+def test_a_run_with_no_sentence_end_is_cut():
+    assert max(map(len, sentences("word " * 5000 + "x" * 5000, ()))) <= MAX_SENTENCE_CHARS
+
+
+@given(st.text() | st.just("İSTANBUL ẞ"))
+def test_folding_keeps_offsets(text):
+    assert len(fold(text)) == len(text)
+
+
+@pytest.mark.parametrize(
+    ("written", "parsed"),
+    [
+        ("I love #roses #garden #spring https://example.com/a", "I love roses"),
+        ("#Roses are   lovely", "Roses are lovely"),
+        ("#rose #love", ""),
+        ("@ann @rose_fan it’s good", "@user it's good"),
+        ("RT @ann: Ｒｏｓｅｓ rule", "Roses rule"),
+    ],
+)
+def test_the_parser_gets_prose(written, parsed):
+    assert prose(written) == parsed
+
+
+def test_pasted_copies_have_one_wording():
+    assert wording("@ann Wasps are AWFUL!! https://example.com/1") == wording("wasps are awful")
+    assert wording("Wasps are awful #a") == wording("Wasps are awful #b") == "wasps are awful"
+    assert wording("Wasps are awful") != wording("Wasps are not awful")
+
+
+@pytest.mark.parametrize(
+    ("word", "word_class", "forms"),
+    [
+        ("daisy", "noun", "daisies"),
+        ("mosquito", "noun", "mosquitoes mosquitos"),
+        ("roach", "noun", "roaches"),
+        ("hate", "verb", "hates hated hating"),
+        ("annoy", "verb", "annoys annoyed annoying"),
+        ("sad", "adjective", "sadder saddest"),
+        ("ugly", "adjective", "uglier ugliest"),
+        ("Adam", "name", ""),
+    ],
+)
+def test_inflections(word, word_class, forms):
+    assert inflections(word, word_class) == {word, *forms.split()}

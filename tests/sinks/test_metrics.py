@@ -1,0 +1,89 @@
+import re
+import subprocess
+
+import httpx
+import pytest
+from prometheus_client import generate_latest
+
+from biaswatch.processors.pipeline import Measured
+from biaswatch.processors.records import Post
+from biaswatch.sinks.http import CannotListenError, serving
+from biaswatch.sinks.metrics import OTHER_SOURCES, Metrics
+from biaswatch.sinks.store import Store
+from biaswatch.sinks.windows import MAX_SOURCES, Windows
+
+from ..conftest import needing_services
+from ..harness import ROOT
+from ..services import promtool
+from .samples import ANALYSIS, NOON, RECIPE, ten, write
+
+SOURCE = 'odd "source" \\ {x}'
+
+
+@pytest.fixture
+def metrics(tmp_path):
+    metrics = Metrics(["bad_json"])
+    metrics.analyses = [ANALYSIS]
+    metrics.lag = {("posts", 0): 4}
+    statements = ten(source=SOURCE)
+    with Store.open(str(tmp_path / "store"), write=True) as store:
+        write(store, statements)
+        windows = Windows(store, [ANALYSIS])
+        windows.refresh()
+        metrics.stored = windows.read(), windows.clocks()
+    metrics.count(Measured([each.post for each in statements], statements, ["statements"] * 10))
+    return metrics
+
+
+def test_a_known_bias_is_exported_and_an_unknown_one_is_left_out(metrics):
+    def value(name, **labels):
+        return metrics.registry.get_sample_value(f"biaswatch_{name}", {"source": SOURCE, **labels})
+
+    series = {"lang": "en", "pair": RECIPE.pair}
+    window = {**series, "window": "24h", "analysis": ANALYSIS.id}
+    low, bias, high = (
+        value(f"bias{end}", kind="explicit", **window) for end in ("_low", "", "_high")
+    )
+    assert low < bias == 0.6 < high
+    assert value("window_statements", kind="explicit", side="left", **window) == 5
+    assert value("bias", kind="implicit", **window) is None
+    assert value("window_status", kind="implicit", status="too_few_statements", **window) == 1
+    assert value("statements_total", kind="implicit", **series) == 0
+    assert value("source_last_post_timestamp_seconds") == NOON.timestamp()
+
+
+def test_promtool_accepts_the_metrics_and_the_shipped_configuration(metrics):
+    with needing_services():
+        tool = promtool()
+    for check in (["metrics"], ["config", ROOT / "deploy" / "prometheus.yml"]):
+        page = generate_latest(metrics.registry)
+        done = subprocess.run([tool, "check", *check], input=page, capture_output=True, check=False)
+        assert done.returncode == 0, done.stderr
+
+
+def test_the_docs_list_exactly_the_metrics_that_exist(metrics):
+    exported = re.findall(r"# TYPE (biaswatch_\w+)", generate_latest(metrics.registry).decode())
+    listed = re.findall(r"(?m)^\| `(biaswatch_\w+)`", (ROOT / "docs" / "metrics.md").read_text())
+    assert sorted(listed) == sorted(exported)
+
+
+def test_posts_cannot_make_labels_without_end():
+    metrics = Metrics([])
+    posts = [Post("1", None, "", source=str(n)) for n in range(MAX_SOURCES + 7)]
+    metrics.count(Measured(posts, [], ["repost"] * len(posts)))
+    labels = {"source": OTHER_SOURCES, "outcome": "repost"}
+    assert metrics.registry.get_sample_value("biaswatch_posts_total", labels) == 7
+
+
+def test_the_routes_answer_and_a_busy_port_is_named(metrics):
+    checks = {"/healthz": lambda: None, "/readyz": lambda: "starting"}
+    with serving(("127.0.0.1", 0), metrics.registry, checks) as url:
+        answers = [httpx.get(url + route, trust_env=False) for route in (*checks, "/metrics", "/x")]
+        assert [answer.status_code for answer in answers] == [200, 503, 200, 404]
+        assert answers[1].text == "starting\n"
+        taken = ("127.0.0.1", httpx.URL(url).port)
+        with (
+            pytest.raises(CannotListenError, match="--listen"),
+            serving(taken, metrics.registry, {}),
+        ):
+            pass

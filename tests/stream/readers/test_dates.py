@@ -1,0 +1,93 @@
+from datetime import UTC, date, datetime
+from email.utils import format_datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from biaswatch.stream.readers.dates import parse_time
+from biaswatch.stream.readers.refusals import RefusalError
+
+MOMENT = datetime(2021, 3, 14, 15, 9, 26, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "2021-03-14T15:09:26.999Z",
+        "2021-03-14 23:09:26+08:00",
+        "2021-03-14 23:09:26 UTC+8",
+        "2021-03-14 08:09:26 PDT",
+        "2021/03/14 15:09:26",
+        "Sun Mar 14 15:09:26 +0000 2021",
+        "Sun Mar 14 15:09:26 UTC 2021",
+        "Sun Mar 14 2021 16:09:26 GMT+0100",
+        "March 14, 2021 3:09:26 PM",
+        "3/14/21 3:09:26 pm",
+        "14.03.2021 15:09:26",
+        "20210314150926",
+        1615734566,
+        1615734566.5,
+        "1615734566000",
+    ],
+)
+def test_spellings_of_one_moment(value):
+    assert parse_time(value) == MOMENT
+
+
+@pytest.mark.parametrize(
+    "value", ["2021-03-14", "20210314", "14 Mar 2021", "14/03/2021", "2021/3/14"]
+)
+def test_a_date_with_no_time_stays_a_date(value):
+    assert parse_time(value, ZoneInfo("Asia/Shanghai")) == date(2021, 3, 14)
+
+
+def test_the_stated_zone_applies_only_to_times_that_name_none():
+    zone = ZoneInfo("Asia/Shanghai")
+    assert parse_time("2021-03-14 23:09:26", zone) == parse_time(MOMENT.isoformat(), zone) == MOMENT
+
+
+def test_day_and_month_are_never_guessed():
+    with pytest.raises(RefusalError, match="--date-order"):
+        parse_time("03/04/2021")
+    assert parse_time("03/04/2021", order="dmy") == date(2021, 4, 3)
+    assert parse_time("03/04/2021", order="mdy") == date(2021, 3, 4)
+    with pytest.raises(RefusalError):
+        parse_time("25/04/2021", order="mdy")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("yesterday", "March 2021", "14 March", "15:09", "2021", "44269.63", "2021-02-30", True),
+        *(
+            "2021-03-14 10:00 CST",
+            "1969-12-31",
+            "2200-01-01T00:00:00Z",
+            0,
+            "0001-01-01T00:00+09:00",
+        ),
+        *("03 04 2021", "3/4 2021", "12 Mar 14"),
+    ],
+)
+def test_what_is_not_a_whole_time_is_refused(value):
+    with pytest.raises(RefusalError):
+        parse_time(value)
+
+
+@given(st.integers(10**9, 4 * 10**9))
+def test_common_formats_round_trip(seconds):
+    moment = datetime.fromtimestamp(seconds, UTC)
+    twitter = moment.strftime("%a %b %d %H:%M:%S %z %Y")
+    for spelt in (seconds, seconds * 1000, moment.isoformat(), format_datetime(moment), twitter):
+        assert parse_time(spelt) == moment
+
+
+@given(st.text() | st.text("0123456789-/.:+ TZMarpm") | st.floats() | st.integers())
+def test_anything_gives_a_storable_time_or_a_refusal(value):
+    try:
+        when = parse_time(value)
+    except RefusalError:
+        return
+    assert 1970 <= when.year <= 2105

@@ -1,0 +1,40 @@
+import asyncio
+from contextlib import closing
+
+import pytest
+from kafka import KafkaProducer
+
+from biaswatch.stream.broker import Admin
+from biaswatch.stream.continuity import Continuity, Record
+
+
+@pytest.fixture
+def continuity(broker):
+    with closing(Admin(broker)) as admin:
+        admin.create_topics({broker.topic: 1})
+        yield Continuity(broker, admin)
+
+
+def records(*offsets):
+    return [Record(0, offset, b"%d" % offset) for offset in offsets]
+
+
+def test_records_that_the_consumer_dropped_are_read_again(broker, continuity):
+    with closing(KafkaProducer(bootstrap_servers=broker.servers[0])) as producer:
+        for record in records(*range(9)):
+            producer.send(broker.topic, record.value).get()
+    first = asyncio.run(continuity.complete(records(2, 4)))
+    assert first == records(0, 1, 2, 3, 4)
+    assert continuity.handled(first) == {0: 5}
+    assert asyncio.run(continuity.complete(records(7))) == records(5, 6, 7)
+
+
+def test_the_gaps_that_transactions_leave_hold_nothing_up(broker, continuity):
+    settings = {"bootstrap_servers": broker.servers[0], "transactional_id": broker.group}
+    with closing(KafkaProducer(**settings)) as producer:
+        producer.init_transactions()
+        for record in records(0, 2):
+            producer.begin_transaction()
+            assert producer.send(broker.topic, record.value).get().offset == record.offset
+            producer.commit_transaction()
+    assert asyncio.run(continuity.complete(records(0, 2))) == records(0, 2)
