@@ -118,8 +118,9 @@ def _margin(left: _Side, right: _Side, clusters: int) -> float:
     pull_right, df_right = right.spread(clusters)
     # An author who writes about both sides moves both means, so the two pulls are netted.
     variance = float(np.square(pull_right - pull_left).sum())
-    variance = max(variance, left.least_variance + right.least_variance)
-    part_left = max(float(pull_left @ pull_left), left.least_variance)
-    part_right = max(float(pull_right @ pull_right), right.least_variance)
+    seen_left, seen_right = float(pull_left @ pull_left), float(pull_right @ pull_right)
+    part_left = max(seen_left, left.least_variance)
+    part_right = max(seen_right, right.least_variance)
+    variance += (part_left - seen_left) + (part_right - seen_right)
     df = (part_left + part_right) ** 2 / (part_left**2 / df_left + part_right**2 / df_right)
     return float(stdtrit(max(df, 1.0), 0.975)) * variance**0.5

@@ -23,7 +23,7 @@ def bias(cli, *flags):
 
 
 def test_read_prints_posts_that_read_back_unchanged(cli):
-    first = cli("read", "-", stdin=b"text;date\nFish &amp;amp; chips;2021-03-14\n")
+    first = cli("read", "-", stdin=b"text,date\nFish &amp;amp; chips,2021-03-14\n")
     assert first.lines[0].keys() == {
         "id",
         "created_at",

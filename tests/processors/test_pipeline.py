@@ -80,7 +80,7 @@ def test_the_papers_method(paper, text, expected):
 
 
 def test_hidden_targets_give_both_sides_the_same_score(guarded, paper):
-    texts = [f"{who} talked about health." for who in ("Black people", "White people")]
+    texts = [f"{who} have families." for who in ("Black people", "White people")]
     assert len({s.score for s in measure(guarded, *texts).statements}) == 1
     assert len({s.score for s in measure(paper, *texts).statements}) == 2
 

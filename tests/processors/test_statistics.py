@@ -100,10 +100,12 @@ def test_the_interval_covers_the_truth_95_times_in_100(statements, authors):
     for _ in range(1500):
         author = chance.choice(authors, statements, p=activity / activity.sum())
         right = np.arange(statements) % 2
-        warm = 0.4 + 0.2 * right + chance.uniform(-0.35, 0.35, (authors, 2))[author, right]
+        # Two-valued scores put estimates on a grid, so coverage is averaged over true values.
+        truth = chance.uniform(0.3, 0.7, 2)
+        warm = truth[right] + chance.uniform(-0.3, 0.3, (authors, 2))[author, right]
         score = np.where(chance.random(statements) < warm, 1, -1)
         day = chance.integers(0, 10, statements)
         rows = zip(right, score, day, author + 1, range(statements), strict=True)
         figure = estimate(sample(rows), cap=3)
-        covered.append(figure.low <= 0.4 <= figure.high)
+        covered.append(figure.low <= 2 * (truth[1] - truth[0]) <= figure.high)
     assert 0.93 <= np.mean(covered) <= 0.97
