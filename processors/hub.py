@@ -34,8 +34,8 @@ def resolve(name: str) -> tuple[str, str]:
     except Exception as error:
         kind = BiaswatchError if isinstance(error, LocalEntryNotFoundError) else UsageError
         raise kind(
-            f"cannot fetch the scorer {name} ({first_line(error)}); check the name and the "
-            "network, or give --scorer a folder"
+            f"cannot fetch the scorer {name} ({first_line(error.__cause__ or error)}); check the "
+            "name and the network, or give --scorer a folder"
         ) from error
     return repository, Path(config).parent.name
 

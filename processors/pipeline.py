@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -63,7 +63,8 @@ class Pipeline:
         }
         self.analyses = list(self._analysis_of.values())
 
-    def measure(self, posts: Sequence[Post]) -> Measured:
+    def measure(self, posts: Sequence[Post], pulse: Callable[[], None] = lambda: None) -> Measured:
+        """`pulse` is called as the work goes on, to tell a slow batch from a stuck one."""
         result = Measured(posts)
         gated: list[tuple[int, int, str, str]] = []
         with result.stage("gate"):
@@ -73,7 +74,10 @@ class Pipeline:
                 gated += ((index, *sentence) for sentence in passed)
                 result.outcomes.append(left_out or ("no_clause" if passed else "no_listed_words"))
         with result.stage("parse"):
-            docs = list(self._nlp.pipe((cleaned for *_, cleaned in gated), batch_size=128))
+            docs = []
+            for doc in self._nlp.pipe((cleaned for *_, cleaned in gated), batch_size=128):
+                docs.append(doc)
+                pulse()
         with result.stage("extract"):
             found = [
                 (index, number, written, finding)
@@ -81,7 +85,7 @@ class Pipeline:
                 for finding in extract(doc, self._gate, self._method)
             ]
         with result.stage("score"):
-            sentiments = self._scorer([finding.view for *_, finding in found])
+            sentiments = self._scorer([finding.view for *_, finding in found], pulse)
         for (index, number, written, finding), sentiment in zip(found, sentiments, strict=True):
             result.outcomes[index] = "statements"
             result.statements.append(

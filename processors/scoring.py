@@ -1,7 +1,7 @@
 """Scores texts with a Hugging Face sentiment classifier."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -69,7 +69,10 @@ class Scorer:
                 f"{','.join(self.labels)}; correct --labels or choose another --scorer"
             )
 
-    def __call__(self, texts: Sequence[str]) -> list[Sentiment]:
+    def __call__(
+        self, texts: Sequence[str], pulse: Callable[[], None] = lambda: None
+    ) -> list[Sentiment]:
+        """`pulse` is called after each batch."""
         distinct = list(dict.fromkeys(texts))
         if not distinct:
             return []
@@ -81,6 +84,7 @@ class Scorer:
         for batch in self._batches(tokens):
             for index, row in zip(batch, self._classify([tokens[i] for i in batch]), strict=True):
                 scored[distinct[index]] = Sentiment(*(round(value, 6) for value in row))
+            pulse()
         return [scored[text] for text in texts]
 
     def _batches(self, tokens: list[list[int]]) -> Iterator[list[int]]:
@@ -110,14 +114,8 @@ def _load(location: str, revision: str) -> tuple[Any, Any]:
     transformers.logging.disable_progress_bar()
     options: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
     try:
-        model, report = _cached_first(
-            transformers.AutoModelForSequenceClassification,
-            location,
-            dtype=torch.float32,
-            output_loading_info=True,
-            **options,
-        )
-        tokenizer = _cached_first(transformers.AutoTokenizer, location, **options)
+        model, report = _cached_first(_load_model, location, options)
+        tokenizer = _cached_first(_load_tokenizer, location, options)
     except Exception as error:
         raise UsageError(f"cannot load the scorer {location}: {first_line(error)}") from error
     if report["missing_keys"]:
@@ -128,8 +126,23 @@ def _load(location: str, revision: str) -> tuple[Any, Any]:
     return tokenizer, model
 
 
-def _cached_first(loader: Any, location: str, **options: Any) -> Any:
+def _cached_first(load: Callable[..., Any], location: str, options: dict[str, Any]) -> Any:
+    """A worker has to start when the hub is down, and transformers would ask it about each file."""
     try:
-        return loader.from_pretrained(location, local_files_only=True, **options)
-    except (OSError, ValueError):
-        return loader.from_pretrained(location, **options)
+        return load(location, local_files_only=True, **options)
+    except Exception:
+        return load(location, **options)
+
+
+def _load_model(location: str, **options: Any) -> Any:
+    return transformers.AutoModelForSequenceClassification.from_pretrained(
+        location, dtype=torch.float32, output_loading_info=True, **options
+    )
+
+
+def _load_tokenizer(location: str, **options: Any) -> Any:
+    tokenizer = transformers.AutoTokenizer.from_pretrained(location, **options)
+    # With its files missing, transformers gives a tokenizer of special tokens and no error.
+    if len(tokenizer) < len(tokenizer.all_special_tokens) + 20:
+        raise FileNotFoundError("it has no tokenizer files")
+    return tokenizer

@@ -7,6 +7,8 @@ import os
 import secrets
 from pathlib import Path
 
+from platformdirs import user_data_path
+
 from ..processors.errors import UsageError
 from .connection import Connection, literal, select, table_exists
 
@@ -22,6 +24,11 @@ class AuthorKey:
         """64 bits, and never 0, which stands for an unknown author."""
         digest = hmac.digest(self._secret, "\0".join(parts).encode(), hashlib.sha256)
         return int.from_bytes(digest[:8]) or 1
+
+
+def server_key_folder() -> Path:
+    """Where the keys of stores on servers are kept. An embedded store's key lies in its folder."""
+    return user_data_path("biaswatch")
 
 
 def agree_on_key(connection: Connection, given: str | None, folder: Path) -> AuthorKey:
@@ -58,5 +65,6 @@ def _new_key(folder: Path) -> AuthorKey:
         file.write(secret + "\n")
         file.flush()
         os.fsync(file.fileno())
-    log.info("made the store's author key, %s; every writer to this store needs it", path)
+    if folder == server_key_folder():
+        log.info("made the store's author key, %s; every writer to this store needs it", path)
     return key

@@ -15,6 +15,7 @@ from . import relay
 from .connection import Connection, Row, StoreError
 
 _DATABASE = "biaswatch"
+_DATA, _LOCK = "clickhouse", "lock"
 _WAIT_SECONDS = 60
 
 
@@ -30,7 +31,7 @@ class Embedded:
         with ExitStack() as stack:
             stack.callback(lock.release)
             try:
-                self._session = Session(str(folder / "clickhouse"))
+                self._session = Session(str(folder / _DATA))
             except RuntimeError as error:
                 raise StoreError(f"cannot open the store {folder}: {first_line(error)}") from error
             stack.callback(self._close_session)
@@ -76,11 +77,11 @@ def open_embedded(folder: Path, write: bool) -> Connection:
         raise UsageError(f"--store {folder} is a file; give a folder or a clickhouse:// URL")
     if write:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    elif not folder.exists():
+    elif not _could_be_store(folder):
         raise UsageError(
             f"there is no store at {folder}; check --store, or fill one with `biaswatch backfill`"
         )
-    lock = FileLock(folder / "lock", thread_local=False)
+    lock = FileLock(folder / _LOCK, thread_local=False)
     deadline = time.monotonic() + _WAIT_SECONDS
     while time.monotonic() < deadline:
         try:
@@ -96,4 +97,11 @@ def open_embedded(folder: Path, write: bool) -> Connection:
     raise BiaswatchError(
         f"another biaswatch process is using the store {folder}; stop it, send it the posts with "
         "`biaswatch feed`, or use a ClickHouse server"
+    )
+
+
+def _could_be_store(folder: Path) -> bool:
+    """An empty folder counts as an empty store. A reader leaves any other folder untouched."""
+    return folder.exists() and (
+        (folder / _DATA).exists() or all(path.name == _LOCK for path in folder.iterdir())
     )

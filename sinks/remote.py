@@ -11,9 +11,11 @@ from clickhouse_driver import Client
 from clickhouse_driver.errors import Error, ErrorCodes
 
 from ..processors.errors import UsageError, first_line
-from .connection import Row, StoreError
+from .connection import Row, StoreError, table_exists
 
 _FORM = "clickhouse://[USER[:PASSWORD]@]HOST[:PORT][/DATABASE]"
+# In seconds. A server reports progress during a long query, so a long silence means that it hangs.
+_TIMEOUTS: dict[str, Any] = {"connect_timeout": 5, "send_receive_timeout": 60}
 _LOGIN_REFUSED = (ErrorCodes.UNKNOWN_USER, ErrorCodes.WRONG_PASSWORD, 194, 516)
 
 # The driver logs a traceback for each failure that it also raises.
@@ -26,16 +28,18 @@ class Remote:
         self.address = f"{login['host']}:{login['port']}"
         self._lock = threading.Lock()
         # The session starts in `system`, since the store's own database may not exist yet.
-        self._client = Client(**login, database="system", connect_timeout=5)
-        if (self.database,) not in self._run("SHOW DATABASES"):
+        self._client = Client(**login, database="system", **_TIMEOUTS)
+        if not table_exists(self, "migrations"):
             if not create:
                 raise UsageError(
-                    f"ClickHouse at {self.address} has no database {self.database}; "
+                    f"ClickHouse at {self.address} has no store in the database {self.database}; "
                     "check --store, or fill it with `biaswatch backfill` or `biaswatch run`"
                 )
-            self.execute(f"CREATE DATABASE IF NOT EXISTS `{self.database}`")
+            # A user who may fill a database need not be allowed to create one.
+            if (self.database,) not in self._run("SHOW DATABASES"):
+                self.execute(f"CREATE DATABASE IF NOT EXISTS `{self.database}`")
         self._client.disconnect()
-        self._client = Client(**login, database=self.database, connect_timeout=5)
+        self._client = Client(**login, database=self.database, **_TIMEOUTS)
 
     def execute(self, sql: str) -> None:
         self._run(sql)

@@ -8,12 +8,12 @@ from typing import Self
 
 import msgspec
 import numpy as np
-from platformdirs import user_data_path
 
 from ..processors.analysis import Analysis
 from ..processors.periods import Precision, Times, instant
 from ..processors.records import Kind
 from ..processors.statistics import Sample
+from .author_key import server_key_folder
 from .connection import Connection, literal, literals, select
 from .embedded import open_embedded
 from .migrate import migrate
@@ -30,7 +30,7 @@ class Store:
         if "://" in location or location.startswith("clickhouse:"):
             from .remote import Remote
 
-            store = cls(Remote(location, create=write), user_data_path("biaswatch"))
+            store = cls(Remote(location, create=write), server_key_folder())
         else:
             folder = Path(location).expanduser().resolve()
             store = cls(open_embedded(folder, write), folder)

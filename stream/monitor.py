@@ -40,7 +40,7 @@ class Monitor:
     def ingest(self, posts: Sequence[Post]) -> None:
         """Returns once the posts' rows are stored, however long the store takes to come back."""
         for batch in post_batches(posts):
-            measured = self.pipeline.measure(batch)
+            measured = self.pipeline.measure(batch, self.health.excuse)
             retrying = Retrying(
                 retry=retry_if_exception_type(StoreError),
                 wait=wait_exponential(0.25, max=5),

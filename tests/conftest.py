@@ -1,16 +1,17 @@
 import os
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from tenacity import Retrying, stop_after_delay, wait_fixed
 
 from biaswatch.processors.hub import DEFAULT_SCORER
 from biaswatch.processors.lexicon import load_language
 from biaswatch.processors.method import PRESETS
 from biaswatch.processors.pipeline import Pipeline
-from biaswatch.stream.broker import Broker
+from biaswatch.stream.broker import Admin, Broker
 
 from . import services
 
@@ -56,6 +57,10 @@ def running(service):
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory):
     with running(services.Kafka(tmp_path_factory.mktemp("kafka"))) as service:
+        # A new broker refuses questions about groups until it has set up their offsets.
+        with closing(Admin(Broker((service.address,)))) as admin:
+            admin.create_topics({Broker.topic: 1})
+            Retrying(wait=wait_fixed(0.2), stop=stop_after_delay(60))(admin.lag)
         yield service
 
 

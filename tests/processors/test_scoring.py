@@ -1,3 +1,6 @@
+import json
+import os
+
 import pytest
 import torch
 import transformers
@@ -7,6 +10,9 @@ from biaswatch.processors.hub import DEFAULT_SCORER
 from biaswatch.processors.labels import map_labels
 from biaswatch.processors.lexicon import load_language
 from biaswatch.processors.scoring import Scorer, choose_device
+
+from ..harness import biaswatch
+from ..services import free_port
 
 TEXTS = ["What a lovely day.", "This is dreadful.", "It is a table. " * 400]
 PROBE = load_language("en", frozenset()).probe
@@ -63,6 +69,22 @@ def test_a_model_with_no_trained_head_is_refused(tmp_path):
     transformers.AutoTokenizer.from_pretrained(DEFAULT_SCORER).save_pretrained(tmp_path)
     with pytest.raises(UsageError, match="not a trained classifier"):
         Scorer(str(tmp_path))
+
+
+def test_a_folder_with_no_tokenizer_is_refused(tmp_path):
+    save_variant(tmp_path, ["negative", "positive"], [0, 1])
+    for path in [*tmp_path.glob("token*"), *tmp_path.glob("vocab*")]:
+        path.unlink()
+    with pytest.raises(UsageError, match="no tokenizer files"):
+        Scorer(str(tmp_path))
+
+
+def test_the_model_is_fetched_into_an_empty_cache_and_then_needs_no_hub(tmp_path):
+    fresh = os.environ | {"HF_HUB_CACHE": str(tmp_path / "cache")}
+    first = biaswatch("score", input="What a lovely day.", env=fresh).stdout
+    assert json.loads(first)["score"] > 0.9
+    cut_off = fresh | {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}"}
+    assert biaswatch("score", input="What a lovely day.", env=cut_off).stdout == first
 
 
 @pytest.mark.parametrize("name", ["./missing", "."])
