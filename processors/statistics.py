@@ -57,7 +57,7 @@ def _daily_count(hashes: NDArray[np.uint64], sample: Sample) -> NDArray[np.intp]
 
 class _Side:
     def __init__(self, score: NDArray, weight: NDArray, cluster: NDArray) -> None:
-        self._score, self._weights, self._cluster = score, weight, cluster
+        self._score, self._weights, self.cluster = score, weight, cluster
         self.n = len(score)
         self.weight = float(weight.sum())
         self.mean = float(weight @ score) / self.weight if self.n else 0.0
@@ -65,11 +65,12 @@ class _Side:
 
     def spread(self, clusters: int) -> tuple[NDArray, float]:
         """Each author's pull on the mean, and the side's degrees of freedom."""
-        share = np.bincount(self._cluster, self._weights, clusters) / self.weight
+        share = np.bincount(self.cluster, self._weights, clusters) / self.weight
         residual = self._weights * (self._score - self.mean)
-        pull = np.bincount(self._cluster, residual, clusters) / self.weight
-        # An author draws the mean toward their own scores; the root undoes that shrinkage.
-        return pull / np.sqrt(1 - share), 1 / float(share @ share) - 1
+        pull = np.bincount(self.cluster, residual, clusters) / self.weight
+        concentration = float(share @ share)
+        # A jackknife: leaving an author out moves the mean by pull / (1 - share).
+        return pull / (1 - share) * (1 - concentration) ** 0.5, 1 / concentration - 1
 
     @property
     def least_variance(self) -> float:
@@ -122,5 +123,7 @@ def _margin(left: _Side, right: _Side, clusters: int) -> float:
     part_left = max(seen_left, left.least_variance)
     part_right = max(seen_right, right.least_variance)
     variance += (part_left - seen_left) + (part_right - seen_right)
+    variance = max(variance, left.least_variance + right.least_variance)
     df = (part_left + part_right) ** 2 / (part_left**2 / df_left + part_right**2 / df_right)
+    df = min(df, len(np.union1d(left.cluster, right.cluster)) - 1)
     return float(stdtrit(max(df, 1.0), 0.975)) * variance**0.5

@@ -64,6 +64,11 @@ def test_a_few_statements_that_all_agree_still_have_a_wide_interval():
     assert figure.low < -0.5 < 0.5 < figure.high
 
 
+def test_authors_who_score_both_sides_alike_do_not_make_the_interval_vanish():
+    rows = [(side, (-1) ** n, 0, n, n) for n in range(1, 7) for side in (False, True)]
+    assert estimate(sample(rows), cap=3).high > 0.5
+
+
 @pytest.mark.parametrize("flood", [lambda n: (7, 1000 + n), lambda n: (n + 1, 999)])
 def test_a_flood_by_one_author_or_of_one_text_weighs_three_statements(flood):
     rows = independent([0] * 97, [0] * 100) + [(False, -1, 0, *flood(n)) for n in range(2000)]
@@ -92,7 +97,7 @@ def test_a_figure_ignores_order_and_mirrors_with_the_sides(rows, chance):
         assert (mirrored.low, mirrored.high) == pytest.approx((-figure.high, -figure.low), abs=2e-6)
 
 
-@pytest.mark.parametrize(("statements", "authors"), [(30, 1000), (600, 40)])
+@pytest.mark.parametrize(("statements", "authors"), [(30, 1000), (600, 40), (400, 6)])
 def test_the_interval_covers_the_truth_95_times_in_100(statements, authors):
     chance = np.random.default_rng(1)
     activity = 1 / np.arange(1, authors + 1) ** 0.7
