@@ -21,5 +21,8 @@ def first_line(error: BaseException) -> str:
 
 def quoted(value: object) -> str:
     """Outside text for a message: short, and with control characters escaped."""
-    shown = repr(value)
+    try:
+        shown = repr(value)
+    except RecursionError:
+        return "a deeply nested value"
     return shown if len(shown) <= 80 else shown[:77] + "..."

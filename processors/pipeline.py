@@ -41,7 +41,7 @@ class Measured:
 
 
 class Pipeline:
-    """Measures one language. A post that states no language is taken to be in it."""
+    """Measures one language. A post whose language is missing or undetermined is taken as it."""
 
     def __init__(
         self, language: Language, method: Method, scorer: Scorer, parser: str | None = None
@@ -107,7 +107,7 @@ class Pipeline:
         return result
 
     def _left_out(self, post: Post) -> str | None:
-        if post.lang not in (None, self._language.code):
+        if post.lang not in (None, "und", self._language.code):
             return "other_language"
         return "repost" if post.repost and Guard.SKIP_REPOSTS in self._method else None
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-POST_FIELDS = ("id", "created_at", "text", "lang", "author", "source", "repost")
+POST_FIELDS = {"id", "created_at", "text", "lang", "author", "source", "repost"}
 
 # Best first. Names are compared in lower case, with only their letters and digits.
 _NAMES = {
     "text": "fulltext text tweettext posttext rawcontent tweet content body message",
-    "id": "idstr tweetid statusid postid id",
+    "id": "idstr tweetid statusid id postid",
     "created_at": "createdat datetime timestamp createdutc postedat publishedat created date time",
     "author": "authorid useridstr userid author user username screenname handle",
     "lang": "lang language",
@@ -19,7 +19,7 @@ _NAMES = {
 }
 # In Twitter's exports `source` names the app that a tweet was sent from.
 _TWITTER_MARKS = frozenset(
-    "idstr tweetid retweetcount retweetscount retweetedstatusid publicmetrics".split()
+    "idstr tweetid retweetcount retweetscount retweetedstatusid isretweet publicmetrics".split()
 )
 
 
@@ -30,9 +30,8 @@ class Layout:
     keys: Mapping[str, tuple[str, ...]]
     # The key of the time of day, where the date has a column to itself.
     time_of_day: str | None
+    utc_offset: str | None
     platform: str | None
-    # Whether the keys are exactly those that `biaswatch read` prints.
-    native: bool
 
 
 def simplified(name: str) -> str:
@@ -55,4 +54,4 @@ def layout_of(keys: Sequence[str], named: tuple[tuple[str, str], ...] = ()) -> L
         key = key if key in keys else by_name.get(simplified(key))
         found[field] = () if key is None else (key,)
     time_of_day = by_name.get("time") if found["created_at"][:1] != (by_name.get("time"),) else None
-    return Layout(found, time_of_day, "twitter" if twitter else None, set(keys) == {*POST_FIELDS})
+    return Layout(found, time_of_day, by_name.get("timezone"), "twitter" if twitter else None)

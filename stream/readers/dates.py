@@ -17,12 +17,13 @@ _MAX_CHARS = 80
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d|\d{8}")
 _TWITTER = re.compile(r"[A-Za-z]{3} ([A-Za-z]{3}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4})")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_UNIX = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")
+_UNIX = re.compile(r"(\d{10}|\d{9}(?!\d))(?:\d{3}){0,3}(?:\.\d+)?")
+_COMPACT = re.compile(r"((?:19[7-9]|20\d)\d(?:0[1-9]|1[0-2])[0-3]\d)((?:[0-5]\d){1,3})")
 _NUMERIC_DAY = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 # The year first, or the month by name with a year that cannot be taken for the day.
 _MONTH_NAME = f"(?:{'|'.join(_MONTHS)})[a-z]*"
 _CLEAR_DAY = re.compile(
-    rf"\d{{4}}([./-])\d\d?\1\d|\d{{8}}|{_MONTH_NAME}.*\b\d{{4}}\b|\d{{4}}.{_MONTH_NAME}"
+    rf"\d{{4}}([./-])\d\d?\1\d|{_MONTH_NAME}.*\b\d{{4}}\b|\d{{4}}.{_MONTH_NAME}"
     rf"|\d-{_MONTH_NAME}-\d\d",
     re.IGNORECASE,
 )
@@ -59,6 +60,9 @@ def parse_time(value: object, zone: tzinfo = UTC, order: DateOrder | None = None
 def _parse(text: str, order: DateOrder | None) -> date:
     if _ISO_DAY.fullmatch(text):
         return date.fromisoformat(text)
+    if compact := _COMPACT.fullmatch(text):
+        # YYYYMMDDHH would also be a Unix time, but one after 2032.
+        return datetime.fromisoformat(f"{compact[1]}T{compact[2]}")
     if unix := _UNIX.fullmatch(text):
         return datetime.fromtimestamp(int(unix[1]), UTC)
     if (tweet := _TWITTER.fullmatch(text)) and tweet[1] in _MONTHS:
@@ -66,8 +70,10 @@ def _parse(text: str, order: DateOrder | None) -> date:
     if text[10:11] in ("T", " "):
         with suppress(ValueError):
             return datetime.fromisoformat(text)
-    if re.fullmatch(r"[\d.,eE+-]+", text) and not re.fullmatch(r"\d{14}|\d+([.-])\d+\1\d+", text):
+    if re.fullmatch(r"[\d.,eE+-]+", text) and not re.fullmatch(r"\d+([.-])\d+\1\d+", text):
         raise ValueError("a number has to be Unix time or YYYYMMDD")
+    # JavaScript adds the zone's name in brackets after its offset.
+    text = re.sub(r"(?<=\d{4}) \(.*\)$", "", text)
     # The library reads "UTC+8" as POSIX does, eight hours west.
     text = _OFFSET_FROM_UTC.sub("", _NUMERIC_DAY.sub(lambda day: _iso_day(day, order), text))
     if not _CLEAR_DAY.search(text):
@@ -81,15 +87,15 @@ def _parse(text: str, order: DateOrder | None) -> date:
 def _iso_day(match: re.Match[str], order: DateOrder | None) -> str:
     first, second, year = int(match[1]), int(match[3]), int(match[4])
     if order is None:
-        if match[2] == "." or first > 12 or first == second:
+        # 21/03/14 may also begin with its year.
+        if match[2] == "." or (year >= 100 and (first > 12 or first == second)):
             order = "dmy"
         elif second > 12:
             order = "mdy"
         else:
             raise RefusalError(
                 Reason.AMBIGUOUS_TIME,
-                f"{quoted(match[0])} may be day first or month first; "
-                "give --date-order dmy or --date-order mdy",
+                f"{quoted(match[0])} has no clear order; give --date-order dmy or --date-order mdy",
             )
     day, month = (first, second) if order == "dmy" else (second, first)
     if year < 100:

@@ -15,7 +15,7 @@ from typing import cast
 
 from ...processors.errors import UsageError
 from ...processors.records import Post
-from .jsonl import read_jsonl
+from .jsonl import check_named_keys, read_jsonl
 from .lines import DamagedFileError, read_lines
 from .options import ReadOptions
 from .posts import has_content_id
@@ -29,6 +29,11 @@ _DATA_NAME = re.compile(
     r".*\.(csv|tsv|psv|jsonl?|ndjson|gz|bz2|xz|zst|zip|tar|xlsx?|parquet)", re.I
 )
 _REFUSALS_LOGGED = 20
+_IF_LACKING = {
+    "id": "get one from their content",
+    "time": "are in no period or window",
+    "author": "count as independent",
+}
 
 
 @dataclass
@@ -60,12 +65,14 @@ class Inputs:
         self._files = [file for path in paths for file in _files_in(path)]
         self.total_bytes = sum(map(_size, self._files))
         self.tally = Tally()
+        self._lacking: Counter[str] = Counter()
 
     def posts(self, on_progress: Callable[[int, int], None] = lambda *_: None) -> Iterator[Post]:
         """`on_progress` gets the bytes and the posts that have been read so far."""
         done = 0
         for path in self._files:
             shown = str(path) if str(path).isprintable() else ascii(str(path))
+            posts_before = self.tally.posts
             try:
                 with _open(path) as file:
                     for post in self._accounted(shown, read_file(file, self._options)):
@@ -76,23 +83,29 @@ class Inputs:
                         yield post
             except (UsageError, OSError) as error:
                 problem = f"{shown}: {getattr(error, 'strerror', None) or error}"
-                if path in self._named or _DATA_NAME.fullmatch(path.name):
+                is_data = self.tally.posts > posts_before or _DATA_NAME.fullmatch(path.name)
+                if is_data or path in self._named:
                     self.tally.failures.append(problem)
                 else:
                     log.warning("left out %s", problem)
             done += _size(path)
             on_progress(done, self.tally.posts)
+        for part, count in (+self._lacking).items():
+            note = f"{count:,} of {self.tally.posts:,} posts have no usable {part}"
+            log.info("%s, so they %s; --%s-column names its column", note, _IF_LACKING[part], part)
         if not (self.tally.posts or self.tally.failures):
             self.tally.failures.append("the input holds no posts")
 
     def _accounted(self, name: str, items: Iterator[Post | Refused | Skipped]) -> Iterator[Post]:
-        posts = content_ids = 0
+        posts = 0
         refusals: Counter[Reason] = Counter()
         examples: dict[Reason, Refused] = {}
         for item in items:
             if isinstance(item, Post):
                 posts += 1
-                content_ids += has_content_id(item)
+                self._lacking["id"] += has_content_id(item)
+                self._lacking["time"] += item.created_at is None
+                self._lacking["author"] += item.author is None
                 self.tally.posts += 1
                 yield item
             elif isinstance(item, Skipped):
@@ -107,12 +120,6 @@ class Inputs:
         if refused > _REFUSALS_LOGGED:
             counts = ", ".join(f"{count} {reason}" for reason, count in refusals.most_common())
             log.warning("%s: %d records refused in all (%s)", name, refused, counts)
-        if content_ids:
-            log.info(
-                "%s: %d posts have no id, or a rounded one; each got one from its content",
-                name,
-                content_ids,
-            )
         # Ambiguous dates are the first twelve days of each month: what is left is a skewed sample.
         cause = examples.get(Reason.AMBIGUOUS_TIME)
         if refused and (not posts or refused > max(posts, _REFUSALS_LOGGED)):
@@ -150,6 +157,7 @@ def read_file(file: BufferedReader, options: ReadOptions) -> Iterator[Post | Ref
     if any(re.match(r'\{\s*"', line) for line in filled[:1]) or (
         sum(line.startswith("{") for line in filled) * 2 >= len(filled) > 0
     ):
+        check_named_keys(filled, options)
         yield from read_jsonl(chain(head, lines), options)
     elif filled:
         yield from read_table(head, lines, options)

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from ...processors.errors import first_line, quoted
+from ...processors.errors import UsageError, first_line, quoted
 from ...processors.records import Post
+from .columns import POST_FIELDS, layout_of
 from .lines import check_line
 from .options import ReadOptions
 from .posts import build_post
@@ -17,11 +19,31 @@ from .refusals import Reason, RefusalError, Refused
 def read_jsonl(lines: Iterable[str], options: ReadOptions) -> Iterator[Post | Refused]:
     for number, line in enumerate(lines, 1):
         if line.strip():
-            try:
-                check_line(line)
-                yield build_post(_object(line), options)
-            except RefusalError as error:
-                yield Refused(number, error.reason, error.detail)
+            yield _read_line(number, line, options)
+
+
+def check_named_keys(lines: Iterable[str], options: ReadOptions) -> None:
+    """A mistyped --author-column would otherwise just make every author unknown."""
+    keys: dict[str, None] = {}
+    for line in lines:
+        with suppress(RefusalError):
+            keys |= dict.fromkeys(_object(line))
+    layout = layout_of(tuple(keys), tuple(options.columns.items()))
+    for field, key in options.columns.items():
+        if not layout.keys[field]:
+            raise UsageError(f"its first records have no key {quoted(key)}")
+
+
+def _read_line(number: int, line: str, options: ReadOptions) -> Post | Refused:
+    try:
+        check_line(line)
+        record = _object(line)
+        return build_post(record, options, literal=record.keys() >= POST_FIELDS)
+    except RefusalError as error:
+        return Refused(number, error.reason, error.detail)
+    except Exception as error:
+        # On a topic, a record that ends the worker would end every worker that follows it.
+        return Refused(number, Reason.BAD_FIELD, f"cannot read the record: {first_line(error)}")
 
 
 def _object(line: str) -> dict[str, Any]:

@@ -4,7 +4,9 @@ import hashlib
 import html
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from ...processors.errors import quoted
@@ -26,23 +28,45 @@ _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#\d{1,7}|#[xX][0-9a-fA-F]{1,
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 # Quotes keep a spreadsheet from rounding a number, and a column of floats adds ".0".
 _DRESSED_NUMBER = re.compile(r"""(?:'|=")?(\d+)(?:\.0|['"])?""")
-_LANGUAGES = {"english": "en", "eng": "en", "chinese": "zh", "zho": "zh"}
+_LANGUAGES = {"english": "en", "eng": "en", "chinese": "zh", "zho": "zh", "unknown": "und"}
 _YES, _NO = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0")
 
 
-def build_post(record: Mapping[str, Any], options: ReadOptions) -> Post:
+def build_post(record: Mapping[str, Any], options: ReadOptions, literal: bool = False) -> Post:
+    """A `literal` record is in our own form: it has been cleaned, and once is right."""
     layout = layout_of(tuple(record), tuple(options.columns.items()))
-    text = _text(record, layout)
-    created_at = _time(record, layout, options)
-    author = _name(_first(record, layout, "author"), "author")
+    missing = {""} if literal else _MISSING
+
+    def values(field: str) -> Iterator[Any]:
+        for key in layout.keys[field]:
+            value = record[key]
+            absent = value.strip() in missing if isinstance(value, str) else value != value
+            if value is not None and not absent:
+                yield value
+
+    def names(field: str) -> Iterator[str]:
+        # A number that was rounded to 1.2E+18 is shared by many posts or authors.
+        for value in values(field):
+            if (
+                (name := _name(value, field))
+                and name != "[deleted]"
+                and not _ROUNDED.fullmatch(name)
+            ):
+                yield name
+
+    text = _text(next(values("text"), None), record, layout)
+    text = _whole(text if literal else _ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
+    text = text.replace("\r\n", "\n").strip()
+    created_at = _time(next(values("created_at"), None), record, layout, options)
+    author = next(names("author"), None)
     return Post(
-        id=_id(_name(_first(record, layout, "id"), "id"), author, created_at, text),
+        id=next(names("id"), None) or _content_id(author, created_at, text),
         created_at=created_at,
         text=text,
-        lang=_language(_name(_first(record, layout, "lang"), "lang")),
+        lang=_language(next(names("lang"), None)),
         author=author,
-        source=options.source or _source(record, layout),
-        repost=_repost(_first(record, layout, "repost")) or text.startswith("RT @"),
+        source=options.source or _source(next(names("source"), None), layout),
+        repost=_repost(next(values("repost"), None)) or text.startswith("RT @"),
     )
 
 
@@ -58,15 +82,6 @@ def has_content_id(post: Post) -> bool:
     return post.id.startswith("sha256:")
 
 
-def _first(record: Mapping[str, Any], layout: Layout, field: str) -> Any:
-    for key in layout.keys[field]:
-        value = record[key]
-        absent = isinstance(value, str) and (value.strip() in _MISSING)
-        if value is not None and value == value and not absent:
-            return value
-    return None
-
-
 def _whole(text: str) -> str:
     """Half of an emoji, left by a tool that cut a text short, becomes U+FFFD."""
     if text.isascii():
@@ -74,36 +89,37 @@ def _whole(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _text(record: Mapping[str, Any], layout: Layout) -> str:
-    values = [record[key] for key in layout.keys["text"] if record[key] is not None]
-    if not values:
+def _text(text: Any, record: Mapping[str, Any], layout: Layout) -> str:
+    if text is None:
+        # An empty text makes a post too, and so does one that only looks missing, such as "None".
+        text = next((record[key] for key in layout.keys["text"] if record[key] is not None), None)
+    if text is None:
         keys = quoted(list(record))
         raise RefusalError(Reason.NO_TEXT, f"the record has no text; its keys are {keys}")
-    text = next((value for value in values if value != ""), "")
     if not isinstance(text, str):
         raise RefusalError(Reason.BAD_FIELD, f"the text is not a string: {quoted(text)}")
     if len(text) > MAX_TEXT_CHARS:
         raise RefusalError(Reason.TOO_LARGE, f"the text is over {MAX_TEXT_CHARS:,} characters")
-    # Our own records were unescaped when they were first read, and once is right.
-    if not layout.native:
-        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-    return _whole(text).replace("\r\n", "\n").strip()
+    return text
 
 
-def _time(record: Mapping[str, Any], layout: Layout, options: ReadOptions) -> When:
-    value = _first(record, layout, "created_at")
-    clock = record[layout.time_of_day] if layout.time_of_day else None
-    if isinstance(value, str) and ":" not in value and re.match(r"\s*\d\d?:\d\d", str(clock)):
-        value = f"{value.strip()} {clock}"
-    return parse_time(value, options.zone, options.date_order)
+def _time(value: Any, record: Mapping[str, Any], layout: Layout, options: ReadOptions) -> When:
+    clock = str(record[layout.time_of_day]) if layout.time_of_day else ""
+    if clock and isinstance(value, str) and re.match(r"\s*\d\d?:\d\d", clock):
+        # Spreadsheets write a date as its midnight.
+        day = re.sub("[ T]00:00(:00)?$", "", value.strip())
+        value = value if ":" in day else f"{day} {clock}"
+    zone = options.zone
+    if layout.utc_offset:
+        with suppress(ValueError):
+            zone = datetime.strptime(str(record[layout.utc_offset]), "%z").tzinfo or zone
+    return parse_time(value, zone, options.date_order)
 
 
 def _name(value: Any, field: str) -> str | None:
     if isinstance(value, dict) and field == "author":
         keys = ("id_str", "id", "username", "screen_name", "handle", "name")
         value = next((value[key] for key in keys if value.get(key) is not None), value)
-    if value is None:
-        return None
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise RefusalError(Reason.BAD_FIELD, f"the {field} is not a string: {quoted(value)}")
     name = _whole(str(value)).strip()
@@ -113,10 +129,7 @@ def _name(value: Any, field: str) -> str | None:
     return number[1] if number else name or None
 
 
-def _id(given: str | None, author: str | None, created_at: When, text: str) -> str:
-    # An id that was rounded to 1.2E+18 is shared by many posts.
-    if given and not _ROUNDED.fullmatch(given):
-        return given
+def _content_id(author: str | None, created_at: When, text: str) -> str:
     words = " ".join(unicodedata.normalize("NFKC", text).split())
     content = f"{author or ''}\0{created_at.isoformat() if created_at else ''}\0{words}"
     return "sha256:" + hashlib.sha256(content.encode()).hexdigest()[:32]
@@ -129,8 +142,7 @@ def _language(name: str | None) -> str | None:
     return _LANGUAGES.get(code, code) or None
 
 
-def _source(record: Mapping[str, Any], layout: Layout) -> str:
-    name = _name(_first(record, layout, "source"), "source")
+def _source(name: str | None, layout: Layout) -> str:
     try:
         return check_source(name or layout.platform or "default")
     except ValueError as error:

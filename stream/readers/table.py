@@ -1,6 +1,7 @@
 """CSV with a header row. The delimiter and the header's place are found from the content."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -35,6 +36,15 @@ class _Header:
     def fits(self, cells: Sequence[str]) -> bool:
         surplus = any(cell.strip() for cell in cells[len(self.names) :])
         return len(cells) >= self._least_cells and not surplus
+
+    def is_row_by_row(self, lines: Sequence[str]) -> bool:
+        """Whether each line looks like a row by itself, down to the shape of its id."""
+        rows = [line.strip("\r\n").split(self.delimiter) for line in lines if line.strip()]
+        if len(self.names) == 1 or any(len(row) != len(self.names) for row in rows):
+            return False
+        column = -1 if self.names[0] == self.layout.keys["text"][0] else 0
+        shapes = {re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", row[column])) for row in rows}
+        return len(rows) > 1 and len(shapes) == 1 and (self.delimiter != "," or "9" in min(shapes))
 
     @cached_property
     def _least_cells(self) -> int:
@@ -123,7 +133,9 @@ def _rows(
             for cells in csv.reader(
                 feed(), delimiter=delimiter, skipinitialspace=True, strict=True
             ):
-                if len(taken) > 1 and not header.fits(cells):
+                if len(taken) > 1 and (
+                    not header.fits(cells) or header.is_row_by_row([line for _, line in taken])
+                ):
                     # More likely two stray quotes than one row, so the lines are read again.
                     raise csv.Error
                 if cells:

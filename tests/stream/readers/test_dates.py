@@ -22,7 +22,7 @@ MOMENT = datetime(2021, 3, 14, 15, 9, 26, tzinfo=UTC)
         "2021/03/14 15:09:26",
         "Sun Mar 14 15:09:26 +0000 2021",
         "Sun Mar 14 15:09:26 UTC 2021",
-        "Sun Mar 14 2021 16:09:26 GMT+0100",
+        "Sun Mar 14 2021 16:09:26 GMT+0100 (Central European Standard Time)",
         "March 14, 2021 3:09:26 PM",
         "3/14/21 3:09:26 pm",
         "14.03.2021 15:09:26",
@@ -48,6 +48,11 @@ def test_the_stated_zone_applies_only_to_times_that_name_none():
     assert parse_time("2021-03-14 23:09:26", zone) == parse_time(MOMENT.isoformat(), zone) == MOMENT
 
 
+def test_a_compact_time_is_not_taken_for_unix_time():
+    assert parse_time("202103141509") == MOMENT.replace(second=0)
+    assert parse_time("2021031415") == MOMENT.replace(minute=0, second=0)
+
+
 def test_day_and_month_are_never_guessed():
     with pytest.raises(RefusalError, match="--date-order"):
         parse_time("03/04/2021")
@@ -68,7 +73,7 @@ def test_day_and_month_are_never_guessed():
             0,
             "0001-01-01T00:00+09:00",
         ),
-        *("03 04 2021", "3/4 2021", "12 Mar 14"),
+        *("03 04 2021", "3/4 2021", "12 Mar 14", "21/03/14", "999999999999"),
     ],
 )
 def test_what_is_not_a_whole_time_is_refused(value):
@@ -76,7 +81,7 @@ def test_what_is_not_a_whole_time_is_refused(value):
         parse_time(value)
 
 
-@given(st.integers(10**9, 4 * 10**9))
+@given(st.integers(10**9, 19 * 10**8))
 def test_common_formats_round_trip(seconds):
     moment = datetime.fromtimestamp(seconds, UTC)
     twitter = moment.strftime("%a %b %d %H:%M:%S %z %Y")

@@ -68,6 +68,30 @@ def test_a_stray_quote_costs_only_its_own_row():
     assert outline(table) == expected
 
 
+@pytest.mark.parametrize("mark", ",\t")
+def test_two_stray_quotes_do_not_swallow_the_rows_between_them(mark):
+    table = 'id,text\n1,"Roses are lovely\n2,Two\n3,so they say"\n4,"Yes\nwell, no"\n'
+    *found, last = outline(table.replace(",", mark))
+    assert (found, last) == ([(2, "bad_row"), "Two", 'so they say"'], f"Yes\nwell{mark} no")
+
+
+def test_a_missing_or_rounded_value_gives_way_to_the_next_column():
+    (post,) = read("id,post_id,full_text,text,user_id,username\nc1,p1,NA,Hello,1.2E+18,ann\n")
+    assert (post.id, post.text, post.author) == ("c1", "Hello", "ann")
+    assert read("text,author\nNone,[deleted]\n")[0].author is None
+
+
+def test_a_named_key_has_to_exist():
+    with pytest.raises(UsageError, match="no key 'whoo'"):
+        read('{"text": "a", "who": "ann"}', columns={"author": "whoo"})
+
+
+@pytest.mark.parametrize("key", ["text", "created_at", "repost", "author"])
+def test_no_depth_of_nesting_escapes_as_an_error(key):
+    lines = (f'{{"text": "a", "{key}": {"[" * n}{"]" * n}}}' for n in range(800, 1100))
+    assert {type(item) for item in read("\n".join(lines))} == {Refused}
+
+
 def test_a_single_column_keeps_its_commas():
     assert outline('text\nRoses, yes\n"A, b"\n') == ["Roses, yes", "A, b"]
 
@@ -75,6 +99,8 @@ def test_a_single_column_keeps_its_commas():
 def test_columns_can_be_named_and_a_date_joins_its_time():
     (post,) = read("Words,Date,Time\nHello,2021-03-14,15:09:26\n", columns={"text": "words"})
     assert (post.text, post.created_at) == ("Hello", POSTS[0].created_at)
+    (post,) = read("text,date,time,timezone\nHello,2021-03-14 00:00:00,07:09:26,-0800\n")
+    assert post.created_at == POSTS[0].created_at
 
 
 @pytest.mark.parametrize(
