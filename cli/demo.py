@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import signal
 import sys
 import tempfile
 import time
@@ -19,8 +18,8 @@ import click
 
 from ..processors.records import Post
 from ..stream import synthetic
-from ..stream.backfill import Backfilled, distinct
 from ..stream.batches import post_batches
+from ..stream.duplicates import Duplicates
 from . import assembly
 from .console import progress, reading
 from .output import SIGN_NOTE, print_bias_table
@@ -45,7 +44,6 @@ def demo(settings: Settings, paths: tuple[Path, ...], serve: bool, kept: str | N
 
     inputs = assembly.inputs(settings, paths) if paths else None
     today = datetime.now(UTC).date()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         try:
             metrics, health = stack.enter_context(assembly.served(settings.listen))
@@ -57,7 +55,7 @@ def demo(settings: Settings, paths: tuple[Path, ...], serve: bool, kept: str | N
         store = stack.enter_context(assembly.open_store(location, write=True))
         monitor = assembly.monitor(settings, store, metrics, health)
         with reading("demo", inputs) if inputs else _generated(today) as posts:
-            _monitor(monitor, distinct(posts, Backfilled()))
+            _monitor(monitor, Duplicates().drop(posts))
         if inputs and not inputs.tally.posts:
             inputs.tally.check()
         _summarise(settings, store, monitor, None if inputs else synthetic.shift_day(today))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from ..processors.errors import UsageError
 from ..stream.backfill import backfill as run_backfill
 from ..stream.readers.options import ReadOptions
 from . import assembly
@@ -18,15 +19,18 @@ _json_option = click.option("--json", "as_json", is_flag=True, help="Print the c
 @click.command()
 @paths_argument
 @_json_option
+@click.option("--replace", is_flag=True, help="First delete all that is stored for --source.")
 @with_settings("store", *MEASURING, *WRITING, *READING)
-def backfill(settings: Settings, paths: tuple[Path, ...], as_json: bool) -> None:
-    """Measure files or folders into the store. Running it again changes no figure."""
+def backfill(settings: Settings, paths: tuple[Path, ...], as_json: bool, replace: bool) -> None:
+    """Measure files or folders into the store. The same call again changes no figure."""
+    if replace and not settings.source:
+        raise UsageError("--replace needs --source, to name the source that it deletes")
     inputs = assembly.inputs(settings, paths)
     with assembly.open_store(settings.store, write=True) as store:
         pipeline = assembly.pipeline(settings)
         writer = assembly.writer(settings, store, pipeline)
         with reading("backfill", inputs) as posts:
-            done = run_backfill(posts, pipeline, writer)
+            done = run_backfill(posts, pipeline, store, writer, replace)
         assembly.windows(settings, store, pipeline).refresh()
     tally = inputs.tally
     counts = {

@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import signal
 import sys
 
 import click
@@ -28,6 +29,7 @@ def biaswatch() -> None:
 
 def main() -> int:
     start_logging()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
@@ -40,7 +42,7 @@ def main() -> int:
         log.error("%s See `%s --help`.", error.format_message(), command)
         return 2
     except click.Abort:
-        log.error("interrupted")
+        log.error("interrupted before the end")
         return 130
     except BiaswatchError as error:
         log.error("%s", error)

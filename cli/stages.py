@@ -8,8 +8,8 @@ from typing import cast
 import click
 
 from ..processors.errors import UsageError
-from ..stream.backfill import Backfilled, distinct
 from ..stream.batches import batches, post_batches
+from ..stream.duplicates import Duplicates
 from ..stream.readers.lines import DamagedFileError, check_line, read_lines
 from ..stream.readers.refusals import RefusalError
 from . import assembly
@@ -39,7 +39,7 @@ def extract(settings: Settings, paths: tuple[Path, ...]) -> None:
     inputs = assembly.inputs(settings, paths)
     pipeline = assembly.pipeline(settings)
     with reading("extract", inputs, prints=True) as posts:
-        for batch in post_batches(distinct(posts, Backfilled())):
+        for batch in post_batches(Duplicates().drop(posts)):
             print_jsonl(each.as_record() for each in pipeline.measure(batch).statements)
     inputs.tally.check()
 

@@ -1,10 +1,10 @@
 """An analysis is all that decides a pair's figures. Two analyses are never averaged."""
 
 import hashlib
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import msgspec
+from msgspec.structs import replace
 
 from .lexicon import Language, Pair
 from .method import DAILY_CAP, Guard, Method
@@ -17,8 +17,7 @@ def fingerprint(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:12]
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Recipe(msgspec.Struct, frozen=True, omit_defaults=True):
     """The part of an analysis that is known from the settings, with no model loaded."""
 
     lang: str
@@ -32,9 +31,8 @@ class Recipe:
     scorer: str
 
 
-@dataclass(frozen=True)
-class Analysis:
-    """Stored as JSON, so a field that is added later needs a default."""
+class Analysis(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
+    """Stored as JSON. A new field needs a default, which keeps old stores and ids as they are."""
 
     recipe: Recipe
     scorer_revision: str

@@ -18,7 +18,7 @@ from .text import fold
 WORDLISTS = Path(wordlists.__file__).parent
 
 
-class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     pass
 
 

@@ -1,5 +1,7 @@
 """Opens a store and reads from it. The same queries serve both kinds of connection."""
 
+import re
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -10,13 +12,16 @@ import msgspec
 import numpy as np
 
 from ..processors.analysis import Analysis
+from ..processors.errors import UsageError
 from ..processors.periods import Precision, Times, instant
 from ..processors.records import Kind
 from ..processors.statistics import Sample
 from .author_key import server_key_folder
-from .connection import Connection, literal, literals, select
+from .connection import Connection, StoreError, literal, literals, select
 from .embedded import open_embedded
 from .migrate import migrate
+
+_DELETE_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,9 @@ class Store:
             from .remote import Remote
 
             store = cls(Remote(location, create=write), server_key_folder())
+        elif re.search(r":.*@|^[\w.-]+:\d+(/|$)", location):
+            # Not repeated, since it may hold a password.
+            raise UsageError("--store looks like a server's address; begin it with clickhouse://")
         else:
             folder = Path(location).expanduser().resolve()
             store = cls(open_embedded(folder, write), folder)
@@ -59,6 +67,28 @@ class Store:
         """Each source, with each analysis that has measured it."""
         sql = "SELECT DISTINCT source, analysis FROM sources ORDER BY source, analysis"
         return select(self.connection, sql)
+
+    def posts_with_rival_copies(self, source: str) -> int:
+        """How many of a source's ids have statements from more than one text, time or author."""
+        sql = f"""
+            SELECT uniqExact(post_id) FROM (
+                SELECT analysis, post_id FROM statements WHERE source = {literal(source)}
+                GROUP BY analysis, post_id HAVING min(copy_rank) != max(copy_rank)
+            )
+        """
+        return sum(count for (count,) in select(self.connection, sql))
+
+    def remove_source(self, source: str) -> None:
+        for table in ("statements", "windows", "sources"):
+            self.connection.execute(f"ALTER TABLE {table} DELETE WHERE source = {literal(source)}")
+        # ClickHouse deletes in the background.
+        database = literal(self.connection.database)
+        pending = f"SELECT 1 FROM system.mutations WHERE database = {database} AND NOT is_done"
+        deadline = time.monotonic() + _DELETE_SECONDS
+        while self.connection.columns(pending):
+            if time.monotonic() > deadline:
+                raise StoreError("ClickHouse has not finished deleting; see its system.mutations")
+            time.sleep(0.1)
 
     def clocks(self, analyses: Iterable[str], zone: tzinfo, now: float) -> dict[str, int]:
         """The newest event time of each dated source that those analyses have measured."""

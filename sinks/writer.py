@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import msgspec
 
 from ..processors.analysis import Analysis
-from ..processors.periods import DAY, Precision, stamp
+from ..processors.periods import Precision, stamp
 from ..processors.records import Post, Statement
 from ..processors.statistics import UNKNOWN_AUTHOR
 from ..processors.text import wording
@@ -16,7 +16,7 @@ from .store import Store
 
 # How far ahead of this machine's clock a post can honestly be. A calendar day starts early in
 # the east. A post further ahead is stored, but does not move its source's windows.
-_LEEWAY = {Precision.SECOND: 300, Precision.DAY: DAY, Precision.UNDATED: 0}
+_LEEWAY = {Precision.SECOND: 300, Precision.DAY: 14 * 3600, Precision.UNDATED: 0}
 
 
 class Writer:

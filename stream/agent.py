@@ -52,6 +52,8 @@ class Consumer:
             # How long the partitions of a killed worker lie idle.
             broker_session_timeout=10,
             broker_heartbeat_interval=2,
+            # How soon new partitions, or a topic that was created anew, are noticed.
+            consumer_metadata_max_age_ms=10_000,
             loop=asyncio.get_running_loop(),
         )
         # Raw, because a value that Faust cannot decode silences the agent. No acks, because Faust

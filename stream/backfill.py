@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
-
-import msgspec
 
 from ..processors.errors import quoted
 from ..processors.pipeline import Pipeline
 from ..processors.records import Post
 from .batches import post_batches
+from .duplicates import Duplicates
 
 if TYPE_CHECKING:
+    from ..sinks.store import Store
     from ..sinks.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -30,43 +27,29 @@ class Backfilled:
     statements: int = 0
 
 
-def backfill(posts: Iterable[Post], pipeline: Pipeline, writer: Writer) -> Backfilled:
-    counts = Backfilled()
-    for batch in post_batches(distinct(posts, counts)):
+def backfill(
+    posts: Iterable[Post], pipeline: Pipeline, store: Store, writer: Writer, replace: bool = False
+) -> Backfilled:
+    """With `replace`, a source is emptied before its first posts are written, and no earlier."""
+    counts, duplicates = Backfilled(), Duplicates()
+    sources: set[str] = set()
+    for batch in post_batches(duplicates.drop(posts)):
         measured = pipeline.measure(batch)
+        for source in {post.source for post in batch} - sources:
+            sources.add(source)
+            if replace:
+                store.remove_source(source)
         writer.write(batch, measured.statements)
         counts.other_language += measured.outcomes.count("other_language")
         counts.statements += len(measured.statements)
+    counts.duplicates = duplicates.count
+    for source in sorted(sources):
+        if rivals := store.posts_with_rival_copies(source):
+            log.warning(
+                "the source %s holds differing copies of %d ids, and counts one copy of each; "
+                "if the ids are row numbers, give each file its own --source, and if an earlier "
+                "backfill was wrong, run it again with --replace",
+                quoted(source),
+                rivals,
+            )
     return counts
-
-
-def distinct(posts: Iterable[Post], counts: Backfilled) -> Iterator[Post]:
-    """Counts the posts whose id came before, and drops those that are exact copies.
-
-    A copy that differs goes on, so that the store picks the same one as it would from a stream.
-    """
-    differing, example = 0, ""
-    # An unnamed database is a temporary file, so memory does not grow with the archive.
-    with closing(sqlite3.connect("")) as index:
-        index.execute(
-            "CREATE TABLE seen (id BLOB, copy BLOB, PRIMARY KEY (id, copy)) WITHOUT ROWID"
-        )
-        for post in posts:
-            key, copy = _digest((post.source, post.id)), _digest(post)
-            repeated = index.execute("SELECT 1 FROM seen WHERE id = ?", (key,)).fetchone()
-            counts.duplicates += bool(repeated)
-            if index.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", (key, copy)).rowcount:
-                if repeated:
-                    differing, example = differing + 1, example or post.id
-                yield post
-    if differing:
-        log.warning(
-            "%d posts repeat an id with other content, first %s, and each id counts once; if the "
-            "ids are row numbers, give each file its own --source",
-            differing,
-            quoted(example),
-        )
-
-
-def _digest(value: object) -> bytes:
-    return hashlib.blake2b(msgspec.json.encode(value), digest_size=12).digest()

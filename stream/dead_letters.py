@@ -6,7 +6,9 @@ from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError
 
+from ..processors.errors import BiaswatchError, first_line
 from .continuity import Record
 from .readers.refusals import Refused
 
@@ -33,9 +35,14 @@ class DeadLetters:
 
     async def send(self, letters: Sequence[DeadLetter]) -> None:
         """Returns once the broker has confirmed them all."""
-        receipts = [await self._send(letter) for letter in letters]
-        for receipt in receipts:
-            await receipt
+        try:
+            for receipt in [await self._send(letter) for letter in letters]:
+                await receipt
+        except KafkaError as error:
+            raise BiaswatchError(
+                f"cannot write to the topic {self._topic} ({first_line(error)}); "
+                "start the worker again"
+            ) from error
         if letters and time.monotonic() > self._quiet_until:
             self._quiet_until = time.monotonic() + _LOG_SECONDS
             first = letters[0]

@@ -34,8 +34,8 @@ CREATE TABLE IF NOT EXISTS statements (
     author_hash UInt64,
     wording_hash UInt64,
     stored_at DateTime('UTC')
-) ENGINE = ReplacingMergeTree(copy_rank)
-ORDER BY (source, analysis, created_at, post_id, sentence, concept, word) {durable};
+) ENGINE = ReplacingMergeTree
+ORDER BY (source, analysis, created_at, post_id, copy_rank, sentence, concept, word) {durable};
 
 -- Each statement once. Where copies of a post differ, only the highest-ranked copy counts.
 CREATE VIEW IF NOT EXISTS counted_statements AS

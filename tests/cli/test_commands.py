@@ -78,6 +78,18 @@ def test_backfill_accounts_for_every_record_and_can_run_again(cli, posts, tmp_pa
     assert bias(cli, "--by", "week") == before != []
 
 
+def test_a_backfill_that_was_read_wrongly_is_noticed_and_can_be_replaced(cli, tmp_path):
+    path = tmp_path / "march.csv"
+    path.write_text("id,date,text\n1,04/03/2021,I love tulips.\n")
+    (tmp_path / "empty.csv").write_text("")
+    cli("backfill", path, "--date-order", "mdy")
+    assert "--replace" in cli("backfill", path, "--date-order", "dmy").err
+    assert "needs --source" in cli("backfill", path, "--replace", status=2).err
+    cli("backfill", path, "--date-order", "dmy", "--replace", "--source", "default")
+    cli("backfill", "empty.csv", "--replace", "--source", "default", status=2)
+    assert [row["period"] for row in bias(cli, "--by", "day")] == ["2021-03-04"]
+
+
 def test_bias_shows_the_current_analysis_and_names_the_others(cli, posts):
     cli("backfill", posts, "--method", "paper", "--source", "=cmd()")
     nothing = cli("bias", "--format", "json")

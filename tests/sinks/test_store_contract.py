@@ -2,13 +2,13 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from biaswatch.processors.errors import UsageError
 from biaswatch.processors.records import Post
@@ -66,6 +66,19 @@ def test_of_differing_copies_of_a_post_one_counts_whatever_their_order(store, or
         write(store, copy)
     assert [(row["n_left"], row["mean_left"]) for row in explicit_rows(store)] == [(1, 0.7)]
     assert select(store.connection, "SELECT score FROM counted_statements") == [(0.7,)]
+    assert [store.posts_with_rival_copies(source) for source in ("default", "none")] == [1, 0]
+
+
+def test_a_source_can_be_removed_and_written_anew(store):
+    write(store, ten() + ten(source="kept"))
+    windows(store)
+    store.remove_source("default")
+    write(store, ten(when=ago(days=90))[:3])
+    assert [(row["source"], row["n_left"]) for row in explicit_rows(store)] == [
+        ("default", 3),
+        ("kept", 5),
+    ]
+    assert store.clocks([ANALYSIS.id], UTC, NOON.timestamp())["default"] == ago(days=90).timestamp()
 
 
 def test_sources_and_analyses_are_kept_apart(store):
