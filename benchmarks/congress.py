@@ -64,6 +64,8 @@ def main() -> None:
         parser.exit(message="skipped: RESEARCH_DATA_DIR is not set; see docs/development.md\n")
     corpus = Path(os.environ["RESEARCH_DATA_DIR"], "corpora", "congress")
     os.environ["BIASWATCH_AUTHOR_KEY"] = "a key for this benchmark"
+    # The corpus is too thin for most of the default windows to give a bias.
+    os.environ["BIASWATCH_WINDOWS"] = "1h,24h,7d,30d,365d"
     with tempfile.TemporaryDirectory() as name, ClickHouse(Path(name, "clickhouse")) as clickhouse:
         server, embedded = clickhouse.url("biaswatch"), f"{name}/store"
         stream_seconds = stream(corpus, Path(name), server, method)

@@ -2,11 +2,14 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import faust
+from aiokafka.errors import KafkaError
 from faust.types import TP
 
+from ..processors.errors import BiaswatchError
 from ..processors.records import Post
 from .batches import batches
 from .broker import Broker
@@ -20,6 +23,7 @@ _BATCH_RECORDS = 256
 _BATCH_SECONDS = 0.3
 # A batch of packed records is stored and committed in steps of this size.
 _STEP_BYTES = 400_000
+_IDLE_SECONDS = 3
 
 
 class Consumer:
@@ -83,6 +87,21 @@ class Consumer:
 
     def is_owner(self) -> bool:
         return self.partitions() is not None and self.app.is_leader()
+
+    async def pass_markers(self) -> None:
+        """Commits past the end of a transaction, which would else look like lag that never goes."""
+        lag = None
+        while True:
+            await asyncio.sleep(_IDLE_SECONDS)
+            before, lag = lag, self._monitor.metrics.lag
+            if lag == before and any(lag.values()) and not self.stepping.locked():
+                with suppress(BiaswatchError, KafkaError, TimeoutError):
+                    tails = await asyncio.wait_for(
+                        self._continuity.empty_tails(), _IDLE_SECONDS * 10
+                    )
+                    held = self.partitions() or set()
+                    if own := {p: end for p, end in tails.items() if p in held}:
+                        await self._commit(own)
 
     async def _handle(self, messages: Sequence[Any]) -> None:
         generation = self.app.consumer_generation_id

@@ -69,13 +69,17 @@ class Admin:
     def lag(self) -> dict[tuple[str, int], int]:
         """For each partition of the posts, the records beyond the group's committed offset."""
         topic = self._broker.topic
+        return {(topic, n): max(end - start, 0) for n, (start, end) in self.spans().items()}
+
+    def spans(self) -> dict[int, tuple[int, int]]:
+        """For each partition of the posts, where the group would go on and where it ends."""
         with self._broker.errors():
-            (described,) = self._client.describe_topics([topic])
+            (described,) = self._client.describe_topics([self._broker.topic])
             numbers = [partition["partition_index"] for partition in described["partitions"]]
             # The ends are read last, so that they are never behind the commits.
             starts = self.resume_offsets(numbers)
             ends = self._offsets(numbers, OffsetSpec.LATEST)
-        return {(topic, number): max(ends[number] - starts[number], 0) for number in numbers}
+        return {number: (starts[number], ends[number]) for number in numbers}
 
     def resume_offsets(self, partitions: Iterable[int]) -> dict[int, int]:
         """Where the group would go on: at its commit, or at the oldest record that Kafka holds."""

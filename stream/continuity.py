@@ -15,6 +15,8 @@ from tenacity import retry, retry_if_exception_type, wait_fixed
 from ..processors.errors import BiaswatchError
 from .broker import Admin, Broker
 
+_MOST_MARKERS = 100
+
 
 @dataclass(frozen=True, slots=True)
 class Record:
@@ -49,6 +51,14 @@ class Continuity:
         offsets = {record.partition: record.offset + 1 for record in records}
         self._next |= offsets
         return offsets
+
+    async def empty_tails(self) -> dict[int, int]:
+        """The end of each partition whose lag is only markers that transactions left behind."""
+        tails = {}
+        for partition, (start, end) in (await asyncio.to_thread(self._admin.spans)).items():
+            if 0 < end - start <= _MOST_MARKERS and not await self._fetch(partition, start, end):
+                tails[partition] = end
+        return tails
 
     @retry(retry=retry_if_exception_type(BiaswatchError), wait=wait_fixed(1))
     async def _resume_offset(self, partition: int) -> int:

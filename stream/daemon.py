@@ -57,6 +57,7 @@ async def _serve(broker: Broker, admin: Admin, monitor: Monitor, options: ReadOp
             consumer.failure,
             asyncio.create_task(signalled.wait()),
             asyncio.create_task(_consume(consumer, monitor)),
+            asyncio.create_task(consumer.pass_markers()),
             asyncio.create_task(asyncio.to_thread(monitor.keep_windows, consumer.is_owner)),
             asyncio.create_task(asyncio.to_thread(_watch, admin, consumer, monitor)),
         ]

@@ -87,7 +87,8 @@ def test_sigkill_in_the_first_batch_and_mid_stream_changes_nothing(
     records = lag(broker)
     assert records == POSTS // 200
     with start(location) as daemon:
-        wait_for(lambda: daemon.total(STAGES, stage="store") >= 2, pause=0.02)
+        # The second step is under way, so the first is committed.
+        wait_for(lambda: daemon.total(STAGES, stage="decode") >= 2, pause=0.02)
     assert 0 < lag(broker) < records
     with start(location) as daemon:
         daemon.wait_until_done()
@@ -185,6 +186,20 @@ def test_unreadable_records_go_to_the_dead_letter_topic_and_the_stream_goes_on(
     assert [letters[0][1], letters[1][1], letters[-1][1]] == [b"{not json", None, late]
     assert letters[-1][0]["line"] == b"2"
     assert b"soon" in letters[-1][0]["detail"]
+
+
+def test_posts_from_a_transactional_producer_leave_no_lag(broker, start, tmp_path):
+    prepare_topics(broker)
+    settings = {"transactional_id": broker.group, "compression_type": "zstd"}
+    with closing(KafkaProducer(bootstrap_servers=broker.servers[0], **settings)) as producer:
+        producer.init_transactions()
+        for number in range(3):
+            producer.begin_transaction()
+            producer.send(broker.topic, b'{"text": "I love %d tulips."}' % number, partition=0)
+            producer.commit_transaction()
+    with start(str(tmp_path / "store")) as daemon:
+        daemon.wait_until_done()
+        assert daemon.total("biaswatch_statements_total") == 3
 
 
 def test_real_tweets_give_the_same_result_by_stream_and_by_backfill(
