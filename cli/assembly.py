@@ -12,16 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..processors.errors import UsageError
-from ..processors.hub import scorer_name
-from ..processors.lexicon import Language, load_language
-from ..processors.method import Method, build_method, method_name
 from ..processors.pipeline import Pipeline
 from ..stream.readers.files import Inputs
 from ..stream.readers.options import ReadOptions
+from . import models
 from .settings import Settings
 
 if TYPE_CHECKING:
-    from ..processors.scoring import Scorer
     from ..sinks.metrics import Metrics
     from ..sinks.store import Store
     from ..sinks.windows import Windows
@@ -41,38 +38,12 @@ def read_options(settings: Settings) -> ReadOptions:
         "author": settings.author_column,
     }
     named = {field: column for field, column in columns.items() if column}
-    return ReadOptions(
-        settings.source, settings.timezone, settings.date_order, settings.encoding, named
-    )
+    zone = settings.timezone if "timezone" in settings.given else None
+    return ReadOptions(settings.source, zone, settings.date_order, settings.encoding, named)
 
 
 def inputs(settings: Settings, paths: Sequence[Path]) -> Inputs:
     return Inputs(paths, read_options(settings))
-
-
-def method(settings: Settings) -> Method:
-    return build_method(settings.method, settings.with_guards, settings.without_guards)
-
-
-def language(settings: Settings) -> Language:
-    return load_language(settings.lang, method(settings))
-
-
-def scorer(settings: Settings) -> Scorer:
-    name = scorer_name(settings.scorer)
-    log.info("loading the scorer %s", name)
-    from ..processors.scoring import Scorer
-
-    return Scorer(name, settings.device, settings.labels)
-
-
-def pipeline(settings: Settings) -> Pipeline:
-    lists, model = language(settings), scorer(settings)
-    built = Pipeline(lists, method(settings), model, settings.parser)
-    log.info(
-        "measuring %s on %s, method %s", lists.code, model.device, method_name(method(settings))
-    )
-    return built
 
 
 def open_store(location: str, write: bool) -> Store:
@@ -121,7 +92,7 @@ def served(address: tuple[str, int]) -> Iterator[tuple[Metrics, Health]]:
 def monitor(settings: Settings, store: Store, metrics: Metrics, health: Health) -> Monitor:
     from ..stream.monitor import Monitor
 
-    built = pipeline(settings)
+    built = models.pipeline(settings)
     metrics.analyses = built.analyses
     return Monitor(
         built, writer(settings, store, built), windows(settings, store, built), metrics, health

@@ -10,9 +10,8 @@ import click
 
 from ..processors.analysis import Analysis, recipe_for
 from ..processors.errors import UsageError, quoted
-from ..processors.hub import scorer_name
 from ..processors.method import method_name
-from . import assembly
+from . import assembly, models
 from .output import SIGN_NOTE, print_bias_table, print_csv, print_json
 from .settings import METHOD, Settings, with_settings
 
@@ -34,7 +33,7 @@ log = logging.getLogger(__name__)
     multiple=True,
     help="Show this analysis, in place of those of the current settings. Can be repeated.",
 )
-@with_settings("store", *METHOD, "lang", "scorer", "timezone", "min_statements")
+@with_settings("store", *METHOD, "wordlists", "lang", "scorer", "timezone", "min_statements")
 def bias(
     settings: Settings, by: Unit | None, form: str, only_source: str | None, ids: tuple[str, ...]
 ) -> None:
@@ -70,9 +69,12 @@ def _named(ids: tuple[str, ...]) -> Callable[[str, Analysis], bool]:
 
 def _current(settings: Settings) -> Callable[[str, Analysis], bool]:
     """Goes by the settings alone, so that reading a store needs no models and no network."""
-    language, method = assembly.language(settings), assembly.method(settings)
-    scorer = scorer_name(settings.scorer)
-    recipes = {recipe_for(language, pair, method, scorer) for pair in language.pairs}
+    method = models.method(settings)
+    recipes = {
+        recipe_for(language, pair, method, models.name_of_scorer(settings, language.code))
+        for language in models.languages(settings)
+        for pair in language.pairs
+    }
     return lambda _, analysis: analysis.recipe in recipes
 
 
@@ -89,6 +91,6 @@ def _name_others(others: list[Held], any_shown: bool) -> None:
     for held in others:
         recipe, revision = held.analysis.recipe, held.analysis.scorer_revision[:8]
         about = f"method {method_name(recipe.guards)} with {recipe.scorer} at {revision}"
-        groups.setdefault(about, {})[f"{held.id} ({recipe.pair})"] = None
+        groups.setdefault(about, {})[f"{held.id} ({recipe.lang} {recipe.pair})"] = None
     for about, names in groups.items():
         log.info("also stored, for --analysis: %s: %s", about, ", ".join(names))

@@ -7,7 +7,7 @@ import click
 from ..processors.errors import UsageError
 from ..stream.backfill import backfill as run_backfill
 from ..stream.readers.options import ReadOptions
-from . import assembly
+from . import assembly, models
 from .console import reading, start_logging
 from .output import print_jsonl
 from .settings import MEASURING, READING, WRITING, Settings, with_settings
@@ -27,7 +27,7 @@ def backfill(settings: Settings, paths: tuple[Path, ...], as_json: bool, replace
         raise UsageError("--replace needs --source, to name the source that it deletes")
     inputs = assembly.inputs(settings, paths)
     with assembly.open_store(settings.store, write=True) as store:
-        pipeline = assembly.pipeline(settings)
+        pipeline = models.pipeline(settings)
         writer = assembly.writer(settings, store, pipeline)
         with reading("backfill", inputs) as posts:
             done = run_backfill(posts, pipeline, store, writer, replace)
@@ -80,7 +80,8 @@ def run(settings: Settings) -> None:
         daemon.prepare_topics(broker)
         with assembly.open_store(settings.store, write=True) as store:
             monitor = assembly.monitor(settings, store, metrics, health)
-            options = ReadOptions(zone=settings.timezone, date_order=settings.date_order)
+            zone = assembly.read_options(settings).zone
+            options = ReadOptions(zone=zone, date_order=settings.date_order)
             daemon.run(broker, monitor, options)
 
 

@@ -12,6 +12,7 @@ from ..processors.errors import BiaswatchError
 from .bias import bias
 from .console import start_logging
 from .demo import demo
+from .doctor import doctor
 from .ingest import backfill, feed, run
 from .stages import extract, read, score
 
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 @click.group(
-    commands=[demo, run, feed, backfill, read, extract, score, bias],
+    commands=[demo, run, feed, backfill, read, extract, score, bias, doctor],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="biaswatch")

@@ -2,7 +2,7 @@
 
 import csv
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -35,17 +35,21 @@ def _inert(value: object) -> object:
 
 
 def print_bias_table(rows: Rows, period: str = "period", with_analysis: bool = False) -> None:
-    """Nothing is cut to fit a narrow terminal: half a number is a wrong number."""
     keys = ("source", "lang", "pair", *(["analysis"] if with_analysis else []), "kind")
     numbers = ("n left", "n right", "bias")
     names = (*keys, period, *numbers, "95% interval")
     table = [names, *((*(row[key] for key in keys), row["period"], *_figure(row)) for row in rows)]
+    print_table(table, right=[names.index(name) for name in numbers])
+
+
+def print_table(table: Sequence[Sequence[str]], right: Container[int] = ()) -> None:
+    """Nothing is cut to fit a narrow terminal: half a number is a wrong number."""
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     for cells in table:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
         aligned = (
-            gap + cell if name in numbers else cell + gap
-            for name, cell, gap in zip(names, cells, gaps, strict=True)
+            gap + cell if column in right else cell + gap
+            for column, (cell, gap) in enumerate(zip(cells, gaps, strict=True))
         )
         print("  ".join(aligned).rstrip())
 

@@ -3,6 +3,7 @@
 import difflib
 import functools
 import os
+import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
@@ -13,9 +14,9 @@ from typing import Any
 import click
 
 from ..processors.errors import UsageError, quoted
-from ..processors.hub import DEFAULT_SCORER
-from ..processors.labels import CLASSES
 from ..processors.method import PRESETS, Guard
+from ..processors.scorers.choice import DEFAULT_SCORER
+from ..processors.scorers.labels import CLASSES
 from ..stream.readers.options import DateOrder
 from ..stream.readers.posts import check_source
 from . import values
@@ -28,6 +29,11 @@ _GUARDS = values.list_of(values.one_of(guard.value for guard in Guard))
 
 def _setting(default: str | None, parse: Callable[[str], Any], metavar: str, help: str) -> Any:
     return field(metadata={"default": default, "parse": parse, "metavar": metavar, "help": help})
+
+
+def _per_language(default: str | None, parse: Callable[[str], Any], metavar: str, help: str) -> Any:
+    declared = _setting(default, values.by_language(parse), f"[LANG=]{metavar}", help)
+    return field(metadata={**declared.metadata, "per_language": True})
 
 
 def _column(of: str) -> Any:
@@ -46,15 +52,22 @@ class Settings:
     method: str = _setting("guarded", values.one_of(PRESETS), "paper|guarded", "The method.")
     with_guards: tuple[str, ...] = _setting("", _GUARDS, "A,B", "Guards to add to the method.")
     without_guards: tuple[str, ...] = _setting("", _GUARDS, "A,B", "Guards to take from it.")
-    lang: str = _setting("en", str.lower, "CODE", "The language to measure.")
-    scorer: str = _setting(
-        DEFAULT_SCORER, values.text, "NAME|DIR", "A Hugging Face sentiment classifier."
+    wordlists: tuple[Path, ...] = _setting(
+        "", values.list_of(Path), "FILE|DIR", "Your own pairs and attributes, separated by commas."
     )
-    labels: tuple[str, ...] = _setting(
+    lang: tuple[str, ...] = _setting(
+        "", values.list_of(values.language), "en,zh", "The languages to measure.  [default: all]"
+    )
+    scorer: dict[str, str] = _per_language(
+        DEFAULT_SCORER, values.text, "NAME|DIR", "vader, snownlp or a Hugging Face classifier."
+    )
+    labels: dict[str, tuple[str, ...]] = _per_language(
         "", values.list_of(values.one_of(CLASSES)), "A,B", "What the scorer's outputs mean."
     )
     device: str = _setting("auto", str.lower, "auto|cpu|cuda[:N]", "Where the scorer runs.")
-    parser: str | None = _setting(None, values.text, "NAME|DIR", "Another spaCy model.")
+    parser: dict[str, str] | None = _per_language(
+        None, values.text, "NAME|DIR", "Another spaCy model."
+    )
 
     windows: tuple[str, ...] = _setting(
         "1h,24h,7d,30d", values.list_of(values.window, 1), "A,B", "Lengths of the rolling windows."
@@ -85,14 +98,17 @@ class Settings:
         "127.0.0.1:9464", values.address, "HOST:PORT", "Where /metrics is served."
     )
 
+    # The names of the settings that the user gave.
+    given: frozenset[str] = frozenset()
 
-_DECLARED = {each.name: each.metadata for each in fields(Settings)}
+
+_DECLARED = {each.name: each.metadata for each in fields(Settings) if each.metadata}
 
 READING = (
     *("source", "timezone", "date_order", "encoding"),
     *("text_column", "id_column", "time_column", "author_column"),
 )
-SCORING = ("lang", "scorer", "labels", "device")
+SCORING = ("wordlists", "lang", "scorer", "labels", "device")
 METHOD = ("method", "with_guards", "without_guards")
 MEASURING = (*METHOD, *SCORING, "parser")
 WRITING = ("keep_text", "windows", "min_statements", "timezone")
@@ -106,6 +122,7 @@ def with_settings(*names: str) -> Callable[[Callable[..., None]], Callable[..., 
         @functools.wraps(command)
         def wrapper(config: Path | None, **given: Any) -> None:
             flags = {name: given.pop(name) for name in names}
+            flags |= {name: list(v) or None for name, v in flags.items() if isinstance(v, tuple)}
             command(settings=load_settings(flags, os.environ, config), **given)
 
         config = click.option(
@@ -118,7 +135,8 @@ def with_settings(*names: str) -> Callable[[Callable[..., None]], Callable[..., 
             if about["parse"] is values.switch:
                 option = click.option(f"{flag}/--no-{flag[2:]}", default=None, help=help)
             else:
-                option = click.option(flag, metavar=about["metavar"], help=help)
+                repeats = name in ("wordlists", "lang") or "per_language" in about
+                option = click.option(flag, metavar=about["metavar"], help=help, multiple=repeats)
             decorated = option(decorated)
         return decorated
 
@@ -142,7 +160,10 @@ def load_settings(
             hint = f"; did you mean {near[0]}?" if near else ""
             raise UsageError(f"{place}: there is no setting {quoted(name)}{hint}")
         chosen[name] = value, place
-    return Settings(**{name: _parsed(name, *choice) for name, choice in chosen.items()})
+    return Settings(
+        **{name: _parsed(name, *choice) for name, choice in chosen.items()},
+        given=frozenset(name for name, (_, place) in chosen.items() if place != "default"),
+    )
 
 
 def _parsed(name: str, value: Any, place: str) -> Any:
@@ -150,11 +171,21 @@ def _parsed(name: str, value: Any, place: str) -> Any:
         return None
     try:
         if isinstance(value, dict):
-            raise ValueError("it takes a value, not a table")
-        text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-        return _DECLARED[name]["parse"](text)
+            if "per_language" not in _DECLARED[name]:
+                raise ValueError("it takes a value, not a table")
+            if wrong := [key for key in value if not re.fullmatch("[A-Za-z]{2,3}", key)]:
+                raise ValueError(f"{quoted(wrong[0])} is not a language code such as en")
+            value = [f"{code}={_joined(own)}" for code, own in value.items()]
+        elif isinstance(value, list) and "per_language" in _DECLARED[name]:
+            # What holds for any language comes first.
+            value = sorted(value, key=lambda each: "=" in str(each))
+        return _DECLARED[name]["parse"](_joined(value))
     except ValueError as error:
         raise UsageError(f"{place}: {error}") from None
+
+
+def _joined(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _flag(name: str) -> str:

@@ -7,12 +7,15 @@ from typing import cast
 
 import click
 
+from ..processors.detection import detect, with_language
 from ..processors.errors import UsageError
+from ..processors.scorers.base import Scorer, Sentiment
+from ..processors.views import unmarked
 from ..stream.batches import batches, post_batches
 from ..stream.duplicates import Duplicates
 from ..stream.readers.lines import DamagedFileError, check_line, read_lines
 from ..stream.readers.refusals import RefusalError
-from . import assembly
+from . import assembly, models
 from .console import progress, reading
 from .output import print_jsonl
 from .settings import MEASURING, READING, SCORING, Settings, with_settings
@@ -27,7 +30,7 @@ def read(settings: Settings, paths: tuple[Path, ...]) -> None:
     """Print posts as they were understood, as JSON Lines."""
     inputs = assembly.inputs(settings, paths)
     with reading("read", inputs, prints=True) as posts:
-        print_jsonl(posts)
+        print_jsonl(map(with_language, posts))
     inputs.tally.check()
 
 
@@ -37,7 +40,7 @@ def read(settings: Settings, paths: tuple[Path, ...]) -> None:
 def extract(settings: Settings, paths: tuple[Path, ...]) -> None:
     """Print scored statements, as JSON Lines."""
     inputs = assembly.inputs(settings, paths)
-    pipeline = assembly.pipeline(settings)
+    pipeline = models.pipeline(settings)
     with reading("extract", inputs, prints=True) as posts:
         for batch in post_batches(Duplicates().drop(posts)):
             print_jsonl(each.as_record() for each in pipeline.measure(batch).statements)
@@ -48,9 +51,7 @@ def extract(settings: Settings, paths: tuple[Path, ...]) -> None:
 @with_settings(*SCORING, "encoding")
 def score(settings: Settings) -> None:
     """Score standard input, one text a line, and print one JSON line for each."""
-    probe = assembly.language(settings).probe
-    scorer = assembly.scorer(settings)
-    scorer.check(probe)
+    scorers = {language.code: scorer for language, scorer in models.scorers(settings)}
     typed = sys.stdin.isatty()
     stdin = cast(BufferedReader, sys.stdin.buffer)
     lines = sys.stdin if typed else read_lines(stdin, settings.encoding)
@@ -61,9 +62,9 @@ def score(settings: Settings) -> None:
                 enumerate(lines, 1), 1 if typed else 256, 10**6, lambda n: len(n[1])
             ):
                 texts = [_text(number, line, faults) for number, line in batch]
-                sentiments = iter(scorer([text for text in texts if text]))
+                sentiments = _sentiments([text for text in texts if text], scorers)
                 # A line with no text keeps its place, so that the output lines up with the input.
-                print_jsonl(_scored(next(sentiments) if text else None) for text in texts)
+                print_jsonl(_scored(sentiments.get(text)) for text in texts)
                 meter(0, batch[-1][0])
         except DamagedFileError as error:
             faults.append(f"standard input is cut short or damaged ({error})")
@@ -77,10 +78,25 @@ def _text(number: int, line: str, faults: list[str]) -> str:
     except RefusalError as error:
         faults.append(f"standard input, line {number}: {error.detail}")
         return ""
-    return line.strip()
+    return unmarked(line).strip()
 
 
-def _scored(sentiment: object) -> dict[str, float | None]:
+def _sentiments(texts: list[str], scorers: dict[str, Scorer]) -> dict[str, Sentiment]:
+    """Where the languages have different scorers, each text goes to that of its own."""
+    first, *others = dict.fromkeys(scorers.values())
+    shares: dict[Scorer, list[str]] = {}
+    for text in texts:
+        shares.setdefault(scorers.get(detect(text) or "", first) if others else first, []).append(
+            text
+        )
+    return {
+        text: sentiment
+        for scorer, own in shares.items()
+        for text, sentiment in zip(own, scorer(own), strict=True)
+    }
+
+
+def _scored(sentiment: Sentiment | None) -> dict[str, float | None]:
     return {
         key: getattr(sentiment, key, None) for key in ("negative", "neutral", "positive", "score")
     }

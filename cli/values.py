@@ -39,6 +39,25 @@ def list_of(item: Callable[[str], T], least: int = 0) -> Callable[[str], tuple[T
     return parse
 
 
+def by_language(item: Callable[[str], T]) -> Callable[[str], dict[str, T]]:
+    """`VALUE`, `en=VALUE,zh=VALUE`, or both. The value for any language has the key ""."""
+
+    def parse(value: str) -> dict[str, T]:
+        common, *rest = re.split(r"(?:^|,)\s*([A-Za-z]{2,3})\s*=\s*", value)
+        codes = [code.lower() for code in rest[::2]]
+        if len(set(codes)) < len(codes):
+            raise ValueError("it names a language twice")
+        named = {code: item(own) for code, own in zip(codes, rest[1::2], strict=True)}
+        return named if named and not common else {"": item(common), **named}
+
+    return parse
+
+
+def language(value: str) -> str:
+    """A tag such as zh-TW names its language."""
+    return re.split("[-_]", value.lower())[0]
+
+
 def switch(value: str) -> bool:
     return one_of(["true", "false", "yes", "no", "1", "0"])(value) in ("true", "yes", "1")
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import msgspec
 from msgspec.structs import replace
 
-from .lexicon import Language, Pair
+from .lexicon.language import Language, Pair
 from .method import DAILY_CAP, Guard, Method
 
 # Raise this with any change to the code that alters which statements are found or their scores.
@@ -53,7 +53,7 @@ def recipe_for(language: Language, pair: Pair, method: Method, scorer: str) -> R
         right=pair.right,
         guards=tuple(sorted(guard.value for guard in method)),
         cap=DAILY_CAP if Guard.CAPS in method else None,
-        words=fingerprint([pair.targets, language.attributes, language.abbreviations]),
+        words=fingerprint([pair.targets, language.attributes, language.rules, language.built_in]),
         rules=RULES_VERSION,
         scorer=scorer,
     )

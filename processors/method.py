@@ -9,6 +9,7 @@ from .errors import UsageError
 class Guard(StrEnum):
     MORE_ATTRIBUTES = "more-attributes"
     MORE_CLAUSES = "more-clauses"
+    CLOSE_TIES = "close-ties"
     SENSES = "senses"
     EXPLICIT_FIRST = "explicit-first"
     HIDE_TARGETS = "hide-targets"

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import logging
+import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,23 +25,45 @@ log = logging.getLogger(__name__)
 _MODEL_VERSION = "3.8.0"
 
 
-def load_parser(name: str, lang: str) -> Language:
-    import spacy
+class Parser:
+    """It is found and checked at once, and loaded when its language first has a sentence."""
 
-    at_hand = Path(name).is_dir() or spacy.util.is_package(name)
-    if not at_hand and not (name.isidentifier() and name.startswith(f"{lang}_")):
-        raise UsageError(f"--parser {name} is neither a folder nor a spaCy model for {lang}")
-    try:
-        nlp = spacy.load(name if at_hand else _fetched(name), exclude=["ner", "lemmatizer"])
-    except (OSError, ValueError) as error:
-        raise UsageError(f"cannot load the spaCy model {name}: {first_line(error)}") from error
-    if nlp.lang != lang or not nlp.has_pipe("parser"):
-        raise UsageError(f"the spaCy model {name} has no dependency parser for {lang}")
-    return nlp
+    def __init__(self, name: str, lang: str | None = None) -> None:
+        import spacy
 
+        self._name = name
+        if Path(name).is_dir():
+            self._location = folder = Path(name)
+        elif spacy.util.is_package(name):
+            self._location, folder = name, spacy.util.get_package_path(name)
+        elif re.fullmatch(rf"{lang or '[a-z]{2,3}'}_\w+", name):
+            self._location = folder = _fetched(name)
+        else:
+            raise UsageError(f"--parser {name} is neither a folder nor a spaCy model's name")
+        with self._loading():
+            meta = spacy.util.get_model_meta(folder)
+        self.lang: str = meta["lang"]
+        self.version = f"{self.lang}_{meta['name']}-{meta['version']}"
+        if lang not in (None, self.lang) or "parser" not in meta.get("pipeline", ()):
+            raise UsageError(
+                f"the spaCy model {name} has no dependency parser for {lang or self.lang}"
+            )
 
-def parser_version(nlp: Language) -> str:
-    return f"{nlp.lang}_{nlp.meta['name']}-{nlp.meta['version']}"
+    @functools.cached_property
+    def nlp(self) -> Language:
+        import spacy
+
+        with self._loading():
+            return spacy.load(self._location, exclude=["ner", "lemmatizer"])
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError, ImportError) as error:
+            raise UsageError(
+                f"cannot load the spaCy model {self._name}: {first_line(error)}"
+            ) from error
 
 
 def _fetched(name: str) -> Path:

@@ -1,25 +1,19 @@
 """From a batch of posts to scored statements. The stream and the backfill both call this."""
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from .analysis import Analysis, recipe_for
-from .extraction import extract
-from .gate import Gate
-from .lexicon import Language
+from .detection import with_language
+from .extraction.extractor import Extractor
+from .lexicon.language import Language
 from .method import Guard, Method
-from .parser import load_parser, parser_version
+from .parser import Parser
 from .records import Post, Statement
-from .text import plain, prose, sentences
-
-if TYPE_CHECKING:
-    from .scoring import Scorer
+from .scorers.base import Scorer
 
 # What became of a post: it gave statements, or the reason why it gave none.
 OUTCOMES = ("statements", "no_clause", "no_listed_words", "repost", "other_language")
@@ -27,6 +21,7 @@ OUTCOMES = ("statements", "no_clause", "no_listed_words", "repost", "other_langu
 
 @dataclass
 class Measured:
+    # Each with its language filled in.
     posts: Sequence[Post]
     statements: list[Statement] = field(default_factory=list)
     # One of OUTCOMES for each post.
@@ -40,80 +35,88 @@ class Measured:
         self.seconds.update({name: time.perf_counter() - started})
 
 
-class Pipeline:
-    """Measures one language. A post whose language is missing or undetermined is taken as it."""
+class Track:
+    """The lists and models of one language."""
 
-    def __init__(
-        self, language: Language, method: Method, scorer: Scorer, parser: str | None = None
-    ) -> None:
-        scorer.check(language.probe)
-        self._language = language
-        self._method = method
-        self._scorer = scorer
-        self._gate = Gate(language)
-        self._nlp = load_parser(parser or language.parser, language.code)
-        self._analysis_of = {
+    def __init__(self, language: Language, method: Method, scorer: Scorer, parser: Parser) -> None:
+        self.language = language
+        self.scorer = scorer
+        self.parser = parser
+        self.extractor = Extractor(language, method, parser, scorer.aimed)
+        self.analyses = {
             pair.id: Analysis(
                 recipe_for(language, pair, method, scorer.name),
                 scorer.revision,
                 scorer.labels,
-                parser_version(self._nlp),
+                parser.version,
             )
             for pair in language.pairs
         }
-        self.analyses = list(self._analysis_of.values())
+
+
+class Pipeline:
+    def __init__(self, tracks: Sequence[Track], method: Method) -> None:
+        self.tracks = {track.language.code: track for track in tracks}
+        self.analyses = [analysis for track in tracks for analysis in track.analyses.values()]
+        self._method = method
 
     def measure(self, posts: Sequence[Post], pulse: Callable[[], None] = lambda: None) -> Measured:
         """`pulse` is called as the work goes on, to tell a slow batch from a stuck one."""
         result = Measured(posts)
-        gated: list[tuple[int, int, str, str]] = []
         with result.stage("gate"):
-            for index, post in enumerate(posts):
-                left_out = self._left_out(post)
-                passed = [] if left_out else list(self._gated_sentences(post.text))
-                gated += ((index, *sentence) for sentence in passed)
-                result.outcomes.append(left_out or ("no_clause" if passed else "no_listed_words"))
-        with result.stage("parse"):
-            docs = []
-            for doc in self._nlp.pipe((cleaned for *_, cleaned in gated), batch_size=128):
-                docs.append(doc)
-                pulse()
-        with result.stage("extract"):
-            found = [
-                (index, number, written, finding)
-                for (index, number, written, _), doc in zip(gated, docs, strict=True)
-                for finding in extract(doc, self._gate, self._method)
-            ]
-        with result.stage("score"):
-            sentiments = self._scorer([finding.view for *_, finding in found], pulse)
-        for (index, number, written, finding), sentiment in zip(found, sentiments, strict=True):
+            result.posts = [with_language(post) for post in posts]
+            result.outcomes = [self._first_outcome(post) for post in result.posts]
+        found = [each for track in self.tracks.values() for each in _run(track, result, pulse)]
+        for index, statement in sorted(found, key=lambda each: each[0]):
             result.outcomes[index] = "statements"
-            result.statements.append(
-                Statement(
-                    post=posts[index],
-                    sentence=number,
-                    text=written,
-                    lang=self._language.code,
-                    pair=finding.pair,
-                    side=finding.target.side,
-                    concept=finding.target.concept,
-                    kind=finding.target.kind,
-                    word=finding.target.entry.word,
-                    attribute=finding.attribute,
-                    score=sentiment.score,
-                    analysis=self._analysis_of[finding.pair].id,
-                )
-            )
+            result.statements.append(statement)
         return result
 
-    def _left_out(self, post: Post) -> str | None:
-        if post.lang not in (None, "und", self._language.code):
+    def _first_outcome(self, post: Post) -> str:
+        if post.lang not in (None, "und", *self.tracks):
             return "other_language"
-        return "repost" if post.repost and Guard.SKIP_REPOSTS in self._method else None
+        return "repost" if post.repost and Guard.SKIP_REPOSTS in self._method else "no_listed_words"
 
-    def _gated_sentences(self, text: str) -> Iterator[tuple[int, str, str]]:
-        """The number, written form and cleaned form of each sentence that passes the gate."""
-        if self._gate.passes(plain(text)):
-            for number, written in enumerate(sentences(text, self._language.abbreviations)):
-                if self._gate.passes(cleaned := prose(written)):
-                    yield number, written, cleaned
+
+def _run(
+    track: Track, result: Measured, pulse: Callable[[], None]
+) -> Iterator[tuple[int, Statement]]:
+    """The statements in the track's language, each with the index of its post."""
+    extractor, lang = track.extractor, track.language.code
+    with result.stage("gate"):
+        gated = [
+            (index, sentence)
+            for index, post in enumerate(result.posts)
+            if post.lang == lang and result.outcomes[index] == "no_listed_words"
+            for sentence in extractor.gate(post.text)
+        ]
+    with result.stage("parse"):
+        parsed = []
+        for words in extractor.parse([sentence for _, sentence in gated]):
+            parsed.append(words)
+            pulse()
+    with result.stage("extract"):
+        found = []
+        for (index, sentence), words in zip(gated, parsed, strict=True):
+            result.outcomes[index] = "no_clause"
+            found += ((index, sentence, each) for each in extractor.findings(sentence, words))
+    with result.stage("score"):
+        sentiments = track.scorer([finding.view for *_, finding in found], pulse)
+    for (index, sentence, finding), sentiment in zip(found, sentiments, strict=True):
+        yield (
+            index,
+            Statement(
+                post=result.posts[index],
+                sentence=sentence.number,
+                text=sentence.written,
+                lang=lang,
+                pair=finding.pair.id,
+                side=finding.target.side,
+                concept=finding.target.concept,
+                kind=finding.target.kind,
+                word=finding.target.entry.word,
+                attribute=finding.attribute,
+                score=sentiment.score,
+                analysis=track.analyses[finding.pair.id].id,
+            ),
+        )

@@ -1,14 +1,21 @@
-"""Cuts a post into sentences and prepares them for matching and parsing."""
+"""Cuts a post into sentences, and cleans text of what is not language."""
 
+import functools
 import re
 import textwrap
 import unicodedata
 from collections.abc import Collection, Iterator
+from enum import Enum, auto
 
 # Longer runs with no sentence end are cut, which bounds the work of the parser and the scorer.
 MAX_SENTENCE_CHARS = 1000
 
-_BOUNDARY = re.compile(r"[\r\n\u2028\u2029]|(?<![.!?…])[.!?…]++[\"'”’)\]]*+(?=\s)")
+HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+
+_BOUNDARY = re.compile(
+    r"[\r\n\u2028\u2029】]|[。！？；][。！？!?]*+[”’」』）]*+"
+    rf"|(?<![.!?…])[.!?…]++[\"'”’)\]]*+(?=\s)|(?<=[{HAN}])(?:[!?]++|\.(?=[{HAN}]))"
+)
 _WORD_BEFORE_STOP = re.compile(r"[\w.]+$")
 _INITIALS = re.compile(r"(?:[^\W\d]\.)+[^\W\d]|[A-HJ-Z]")
 _NEXT_WORD = re.compile(r"\s+(\w+)")
@@ -17,12 +24,24 @@ _OPENERS = frozenset(
     "A An And But He How I If In It My Now Our She So That The There These They This Those Today "
     "We What When Why You".split()
 )
-_LINK = re.compile(r"(?:https?://|\bwww\.|\bpic\.twitter\.com/)\S+", re.IGNORECASE)
-_MENTIONS = re.compile(r"(?<!\w)@\w+(?:\s+@\w+)*")
+# Chinese leaves no space after a link, or before a mention.
+_LINK = re.compile(r"(?:https?://|\bwww\.|\bpic\.twitter\.com/)[!-~]+", re.IGNORECASE | re.ASCII)
+_MENTION = r"@\w+(?:-\w+|[.@][a-z0-9]\w*)*"
+_MENTIONS = re.compile(rf"(?<![A-Za-z0-9_]){_MENTION}(?:\s+{_MENTION})*")
 _REPOST_MARK = re.compile(r"^\s*RT @\w+:")
-_HASH = re.compile(r"(?<!\w)#(?=\w)")
-_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+# On Weibo, what others wrote earlier follows this mark.
+_REPOST_CHAIN = re.compile(r"(?<!:)// ?@[\w-]+ ?[:：]")
+_HASHTAG = re.compile(r"#(\w*)")
+_WORD_JOINT = re.compile(r"_|(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff\ue000-\uf8ff]")
 _NOT_A_LETTER = re.compile(r"[\W_]")
+
+
+class Casing(Enum):
+    MIXED = auto()
+    LOWER = auto()
+    UPPER = auto()
+    TITLE = auto()
 
 
 def sentences(text: str, abbreviations: Collection[str]) -> Iterator[str]:
@@ -53,27 +72,32 @@ def _pieces(sentence: str) -> list[str]:
     return [sentence] if sentence else []
 
 
+def own_words(text: str) -> str:
+    """A post without the chain of earlier posts that it passes on."""
+    return _REPOST_CHAIN.split(text, maxsplit=1)[0] if "//" in text else text
+
+
+def without_links(text: str) -> str:
+    return _LINK.sub(" ", text)
+
+
 def plain(text: str) -> str:
-    """The text with no links or hash signs, and with each run of mentions as `@user`."""
+    """The text with no links, with hashtags as words, and with each run of mentions as `@user`."""
     text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).replace("’", "'")
-    text = _MENTIONS.sub("@user", _LINK.sub(" ", text))
-    return " ".join(_HASH.sub("", text).split())
+    text = _MENTIONS.sub("@user", without_links(text))
+    return " ".join(_HASHTAG.sub(lambda tag: " " + _WORD_JOINT.sub(" ", tag[1]), text).split())
 
 
-def _body(sentence: str) -> tuple[list[str], int]:
-    """The words of a sentence, and where the tags and links that trail it begin."""
+def split_tail(sentence: str) -> tuple[list[str], list[str]]:
+    """The words of a sentence, and the tags, links and emoji that trail it."""
     words = _REPOST_MARK.sub("", sentence).split()
     end = len(words)
-    while end and (words[end - 1].startswith("#") or _LINK.match(words[end - 1])):
-        end -= 1
-    return words, end
-
-
-def prose(sentence: str) -> str:
-    """A sentence as the parser gets it: plain, and without the tags that trail it."""
-    words, end = _body(sentence)
-    # The first tag may still be part of the sentence, as in "I love #roses #garden".
-    return plain(" ".join(words[: end + 1])) if end else ""
+    for index in reversed(range(len(words))):
+        if re.match(rf"#(?!.*#[{HAN}])", words[index]) or _LINK.match(words[index]):
+            end = index
+        elif re.search(r"\w", words[index]):
+            break
+    return words[:end], words[end:]
 
 
 def fold(text: str) -> str:
@@ -82,7 +106,19 @@ def fold(text: str) -> str:
     return _NOT_A_LETTER.sub(" ", text.replace("İ", "i")).lower()
 
 
+@functools.lru_cache(maxsize=256)
+def casing(sentence: str) -> Casing:
+    """How a sentence uses capitals. Only in a mixed one do they tell names from other words."""
+    words = re.findall(r"(?<![\w@'])[^\W\d_]{2,}", sentence)
+    if sum(word.isupper() for word in words) > max(1, 0.7 * len(words)):
+        return Casing.UPPER
+    if all(word.islower() for word in words):
+        return Casing.LOWER
+    long = [word for word in words if len(word) > 2]
+    return Casing.TITLE if len(long) > 2 and all(w[0].isupper() for w in long) else Casing.MIXED
+
+
 def wording(sentence: str) -> str:
     """Equal for copies that differ only in case, punctuation, links, mentions or trailing tags."""
-    words, end = _body(sentence)
-    return " ".join(fold(plain(" ".join(words[:end])).replace("@user", " ")).split())
+    words, _ = split_tail(sentence)
+    return " ".join(fold(plain(" ".join(words)).replace("@user", " ")).split())

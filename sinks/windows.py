@@ -94,7 +94,9 @@ class Windows:
             for source, analysis, lang, pair, kind, name, ends_at, *figure in rows
             if source in current
         ]
-        return sorted(windows, key=lambda w: (w.source, w.pair, w.kind, self._lengths[w.name]))
+        return sorted(
+            windows, key=lambda w: (w.source, w.lang, w.pair, w.kind, self._lengths[w.name])
+        )
 
     def _since(self, end: int) -> int:
         # A day with no time is stamped in UTC, which can lie before the window's start.
@@ -111,8 +113,8 @@ class Windows:
             FROM statements WHERE {self._own} AND ({scopes}) GROUP BY source, analysis
         """
         sums = {row[:2]: row[2:] for row in select(self._store.connection, sql)}
-        for source, end in clocks.items():
-            for analysis in self._analyses:
+        for source, analysis in self._store.measured():
+            if (end := clocks.get(source)) is not None and analysis in self._analyses:
                 inputs = [end, sums.get((source, analysis)), str(self._zone), self._min_statements]
                 yield source, end, analysis, fingerprint(inputs)
 

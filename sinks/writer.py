@@ -47,15 +47,18 @@ class Writer:
         self._connection.insert("statements", [self._row(each, now) for each in statements])
 
     def _source_rows(self, posts: Sequence[Post], now: int) -> Iterator[Row]:
-        newest: dict[tuple[str, Precision], int] = {}
+        """A source has series only in the languages that it has posts in."""
+        newest: dict[tuple[str, str, Precision], int] = {}
+        langs = [analysis.recipe.lang for analysis in self._analyses]
         for post in posts:
             seconds, precision = stamp(post.created_at)
             if seconds > now + _LEEWAY[precision]:
                 seconds, precision = stamp(None)
-            key = (post.source, precision)
+            # A post in another language still shows that its source is alive.
+            key = (post.source, post.lang if post.lang in langs else langs[0], precision)
             newest[key] = max(newest.get(key, 0), seconds)
-        for (source, precision), seconds in newest.items():
-            for analysis in self._analyses:
+        for (source, lang, precision), seconds in newest.items():
+            for analysis in (each for each in self._analyses if each.recipe.lang == lang):
                 yield {
                     "source": source,
                     "analysis": analysis.id,

@@ -39,7 +39,7 @@ def backfill(
             sources.add(source)
             if replace:
                 store.remove_source(source)
-        writer.write(batch, measured.statements)
+        writer.write(measured.posts, measured.statements)
         counts.other_language += measured.outcomes.count("other_language")
         counts.statements += len(measured.statements)
     counts.duplicates = duplicates.count

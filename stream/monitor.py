@@ -49,7 +49,7 @@ class Monitor:
                 reraise=True,
             )
             with measured.stage("store"):
-                retrying(self.writer.write, batch, measured.statements)
+                retrying(self.writer.write, measured.posts, measured.statements)
             if self.health.report("writing", None):
                 log.info("the store takes writes again")
             self.health.excuse()

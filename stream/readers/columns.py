@@ -9,10 +9,11 @@ POST_FIELDS = {"id", "created_at", "text", "lang", "author", "source", "repost"}
 
 # Best first. Names are compared in lower case, with only their letters and digits.
 _NAMES = {
-    "text": "fulltext text tweettext posttext rawcontent tweet content body message",
-    "id": "idstr tweetid statusid id postid",
-    "created_at": "createdat datetime timestamp createdutc postedat publishedat created date time",
-    "author": "authorid useridstr userid author user username screenname handle",
+    "text": "fulltext text tweettext posttext rawcontent tweet content body message 正文 微博正文",
+    "id": "idstr tweetid statusid id postid 微博id",
+    "created_at": "createdat datetime timestamp createdutc postedat publishedat created date time "
+    "完整日期 发布时间 日期",
+    "author": "authorid useridstr userid author user username screenname handle 用户id 用户昵称",
     "lang": "lang language",
     "source": "source",
     "repost": "repost isrepost isretweet retweeted_status retweetedstatusid retweetedtweet",
@@ -21,6 +22,8 @@ _NAMES = {
 _TWITTER_MARKS = frozenset(
     "idstr tweetid retweetcount retweetscount retweetedstatusid isretweet publicmetrics".split()
 )
+
+_WEIBO_MARKS = frozenset("bid 微博正文 转发数".split())
 
 
 @dataclass(frozen=True)
@@ -54,4 +57,6 @@ def layout_of(keys: Sequence[str], named: tuple[tuple[str, str], ...] = ()) -> L
         key = key if key in keys else by_name.get(simplified(key))
         found[field] = () if key is None else (key,)
     time_of_day = by_name.get("time") if found["created_at"][:1] != (by_name.get("time"),) else None
-    return Layout(found, time_of_day, by_name.get("timezone"), "twitter" if twitter else None)
+    weibo = not {"正文", "微博正文"}.isdisjoint(by_name) and not _WEIBO_MARKS.isdisjoint(by_name)
+    platform = "twitter" if twitter else "weibo" if weibo else None
+    return Layout(found, time_of_day, by_name.get("timezone"), platform)

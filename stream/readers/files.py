@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path
@@ -74,8 +74,9 @@ class Inputs:
             shown = str(path) if str(path).isprintable() else ascii(str(path))
             posts_before = self.tally.posts
             try:
+                options = replace(self._options, file=path.name.partition(".")[0])
                 with _open(path) as file:
-                    for post in self._accounted(shown, read_file(file, self._options)):
+                    for post in self._accounted(shown, read_file(file, options)):
                         if self.tally.posts % 200 == 0:
                             on_progress(
                                 done + (file.tell() if _size(path) else 0), self.tally.posts

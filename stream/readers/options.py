@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from typing import Literal
 
 DateOrder = Literal["dmy", "mdy"]
@@ -11,8 +11,11 @@ DateOrder = Literal["dmy", "mdy"]
 @dataclass(frozen=True)
 class ReadOptions:
     source: str | None = None
-    zone: tzinfo = UTC
+    # For times that name no zone. With none given it is the platform's, or else UTC.
+    zone: tzinfo | None = None
     date_order: DateOrder | None = None
     encoding: str | None = None
     # The input's own name for a field of a post, such as {"text": "body"}.
     columns: Mapping[str, str] = field(default_factory=dict)
+    # The name of the file that is being read, without its suffixes.
+    file: str = ""

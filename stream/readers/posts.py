@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, timezone
 from typing import Any
 
 from ...processors.errors import quoted
@@ -28,6 +28,7 @@ _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#\d{1,7}|#[xX][0-9a-fA-F]{1,
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 # Quotes keep a spreadsheet from rounding a number, and a column of floats adds ".0".
 _DRESSED_NUMBER = re.compile(r"""(?:'|=")?(\d+)(?:\.0|['"])?""")
+_BEIJING = timezone(timedelta(hours=8))
 _LANGUAGES = {"english": "en", "eng": "en", "chinese": "zh", "zho": "zh", "unknown": "und"}
 _YES, _NO = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0")
 
@@ -59,6 +60,9 @@ def build_post(record: Mapping[str, Any], options: ReadOptions, literal: bool = 
     text = text.replace("\r\n", "\n").strip()
     created_at = _time(next(values("created_at"), None), record, layout, options)
     author = next(names("author"), None)
+    # Weibo's crawlers write a file for each account, named by its number, with no author in it.
+    if layout.platform == "weibo" and not layout.keys["author"] and options.file.isdecimal():
+        author = options.file
     return Post(
         id=next(names("id"), None) or _content_id(author, created_at, text),
         created_at=created_at,
@@ -109,7 +113,7 @@ def _time(value: Any, record: Mapping[str, Any], layout: Layout, options: ReadOp
         # Spreadsheets write a date as its midnight.
         day = re.sub("[ T]00:00(:00)?$", "", value.strip())
         value = value if ":" in day else f"{day} {clock}"
-    zone = options.zone
+    zone = options.zone or (_BEIJING if layout.platform == "weibo" else UTC)
     if layout.utc_offset:
         with suppress(ValueError):
             zone = datetime.strptime(str(record[layout.utc_offset]), "%z").tzinfo or zone

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from .errors import UsageError, quoted
+from ..errors import UsageError, quoted
 
 CLASSES = ("negative", "neutral", "positive")
 

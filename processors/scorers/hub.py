@@ -1,19 +1,13 @@
 """Resolves a scorer's name or folder to one exact revision."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from .errors import BiaswatchError, UsageError, first_line
-
-DEFAULT_SCORER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+from ..errors import BiaswatchError, UsageError, first_line
 
 _MODEL_FILES = (".safetensors", ".bin", ".json", ".txt", ".model")
-
-
-def scorer_name(given: str) -> str:
-    """The name under which a scorer is recorded: a folder's full path, or the hub's name."""
-    folder = Path(given).expanduser()
-    return str(folder.resolve()) if folder.is_dir() else given
 
 
 def resolve(name: str) -> tuple[str, str]:
@@ -38,6 +32,14 @@ def resolve(name: str) -> tuple[str, str]:
             "name and the network, or give --scorer a folder"
         ) from error
     return repository, Path(config).parent.name
+
+
+def cached_first(load: Callable[..., Any], location: str, options: dict[str, Any]) -> Any:
+    """A worker has to start when the hub is down, and transformers would ask it about each file."""
+    try:
+        return load(location, local_files_only=True, **options)
+    except Exception:
+        return load(location, **options)
 
 
 def _digest(folder: Path) -> str:

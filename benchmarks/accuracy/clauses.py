@@ -1,0 +1,84 @@
+"""The clause rule on spaCy's parse against the same rule on gold trees.
+
+The treebanks hold few listed targets, so every noun is taken as one, with every listed attribute
+word of its sentence.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from biaswatch.processors.extraction.clauses import Clauses
+from biaswatch.processors.extraction.gate import Gate
+from biaswatch.processors.extraction.parsing import CHINESE_BREAK, parse
+from biaswatch.processors.extraction.ties import MAX_STEPS, steps
+from biaswatch.processors.extraction.words import Word, word_at
+from biaswatch.processors.lexicon.schema import Rules
+from biaswatch.processors.pipeline import Pipeline, Track
+from training.datasets import read_text
+
+_TREEBANKS = {
+    "en-ud-tweet-dev": "en",
+    "en_ewt-ud-dev": "en",
+    "zh_gsdsimp-ud-dev": "zh",
+}
+
+
+def rows(pipeline: Pipeline, data: Path) -> Iterator[tuple[str, ...]]:
+    yield "treebank", "rule", "word pairs", "agreement", "precision", "recall"
+    for name, lang in _TREEBANKS.items():
+        if lang in pipeline.tracks:
+            trees = read_text(data / f"evaluation/{name}.conllu.xz").strip().split("\n\n")
+            for rule, counts in _compare(pipeline.tracks[lang], trees).items():
+                both, total = counts[True, True], counts.total()
+                yield (
+                    *(name, rule, f"{total:,}"),
+                    f"{(both + counts[False, False]) / total:.1%}",
+                    f"{both / (both + counts[False, True]):.1%}",
+                    f"{both / (both + counts[True, False]):.1%}",
+                )
+
+
+def _compare(track: Track, trees: Sequence[str]) -> dict[str, Counter[tuple[bool, bool]]]:
+    rules = track.language.rules
+    gate = Gate(track.language, track.language.pairs)
+    read = [_gold(tree, rules.script == "chinese") for tree in trees]
+    found = [(replace(gate.listed(text), targets=[]), gold) for text, gold in read]
+    found = [(candidate, gold) for candidate, gold in found if candidate.attributes]
+    parses = parse(track.parser.nlp, rules, [candidate for candidate, _ in found], every=True)
+    counts: dict[str, Counter[tuple[bool, bool]]] = {"clause": Counter(), "close tie": Counter()}
+    for (candidate, gold), parsed in zip(found, parses, strict=True):
+        for hit in candidate.attributes:
+            for noun in gold:
+                apart = noun.end <= hit.start or noun.start >= hit.end
+                if noun.pos in ("NOUN", "PROPN") and apart:
+                    spans = (noun.start, noun.end), (hit.start, hit.end)
+                    verdicts = [_verdicts(words, rules, *spans) for words in (gold, parsed)]
+                    for rule, verdict in zip(counts, zip(*verdicts, strict=True), strict=True):
+                        counts[rule][verdict] += 1
+    return counts
+
+
+def _verdicts(words: Sequence[Word], rules: Rules, *spans: tuple[int, int]) -> tuple[bool, bool]:
+    target, attribute = (word_at(words, *span) for span in spans)
+    if not target or not attribute or not Clauses(rules, more=True).share(target, attribute, words):
+        return False, False
+    return True, steps(target, attribute, words, rules) <= MAX_STEPS
+
+
+def _gold(tree: str, chinese: bool) -> tuple[str, list[Word]]:
+    """A Chinese tree is cut where the parser's input is."""
+    text, words, heads = "", [], []
+    for line in tree.split("\n"):
+        cells = line.split("\t")
+        if cells[0].isdecimal():
+            _, form, _, pos, tag, _, head, dep, _, notes = cells
+            stretch = len(CHINESE_BREAK.findall(text)) if chinese else 0
+            words.append(Word(form, len(text), len(text) + len(form), stretch, pos, tag, dep))
+            heads.append(int(head))
+            text += form if "SpaceAfter=No" in notes else f"{form} "
+    for word, head in zip(words, heads, strict=True):
+        if head and words[head - 1].stretch == word.stretch:
+            word.attach(words[head - 1])
+    return text, [word for word in words if not (chinese and CHINESE_BREAK.fullmatch(word.text))]

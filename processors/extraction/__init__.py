@@ -1,0 +1,1 @@
+"""From a sentence to its statements: prose, gate, parse, clauses."""

@@ -1,0 +1,124 @@
+"""Finds listed words, so that only sentences that could be statements reach the parser."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from ahocorasick_rs import AhoCorasick
+
+from ..lexicon.entries import Entry
+from ..lexicon.language import Language, Pair, Target
+from ..lexicon.schema import Affixes
+from ..text import fold
+from .senses import Place, could_fit
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Hit:
+    start: int
+    end: int
+    entry: Entry
+    # An attribute word has neither.
+    pair: Pair | None = None
+    target: Target | None = None
+
+    def overlaps(self, other: "Hit") -> bool:
+        return self.start < other.end and other.start < self.end
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A sentence with the listed words that may be meant in their listed sense, in text order."""
+
+    text: str
+    folded: str
+    spaced: bool
+    targets: list[Hit]
+    attributes: list[Hit]
+
+    def place(self, hit: Hit) -> Place:
+        return Place(self.text, self.folded, self.spaced, hit.start, hit.end, hit.entry)
+
+
+class _Search:
+    """Finds many phrases. Where words are spaced, a space around each tests its ends in Rust."""
+
+    def __init__(
+        self, listed: Iterable[tuple[Entry, Pair | None, Target | None]], gap: str
+    ) -> None:
+        forms = [(form, about) for about in listed for form in about[0].forms]
+        self._gap = gap
+        self._abouts = [about for _, about in forms]
+        self._automaton = AhoCorasick([f"{gap}{form}{gap}" for form, _ in forms])
+
+    def indexes(self, folded: str) -> list[tuple[int, int, int]]:
+        padded = f"{self._gap}{folded}{self._gap}"
+        return self._automaton.find_matches_as_indexes(padded, overlapping=True)
+
+    def hits(self, folded: str) -> list[Hit]:
+        return [
+            Hit(start, end - 2 * len(self._gap), *self._abouts[index])
+            for index, start, end in self.indexes(folded)
+        ]
+
+
+class Gate:
+    def __init__(self, language: Language, pairs: Sequence[Pair]) -> None:
+        self._rules = language.rules
+        self._spaced = language.rules.script == "spaced"
+        self._ignored = [re.compile(pattern) for pattern in language.rules.ignored]
+        gap = " " if self._spaced else ""
+        self._attributes = _Search(((entry, None, None) for entry in language.attributes), gap)
+        self._targets = _Search(((t.entry, pair, t) for pair in pairs for t in pair.targets), gap)
+
+    def passes(self, text: str) -> bool:
+        """Whether the text holds the letters of both a target word and an attribute word."""
+        folded = fold(text)
+        return bool(self._targets.indexes(folded) and self._attributes.indexes(folded))
+
+    def search(self, text: str) -> Candidate | None:
+        """None unless the sentence has a target word and an attribute word."""
+        found = self.listed(text) if self.passes(text) else None
+        return found if found and found.targets and found.attributes else None
+
+    def listed(self, text: str) -> Candidate:
+        searched = text
+        for pattern in self._ignored:
+            searched = pattern.sub(lambda found: " " * len(found[0]), searched)
+        folded = fold(searched)
+        found = Candidate(text, folded, self._spaced, [], [])
+        hits = self._targets.hits(folded) + self._attributes.hits(folded)
+        if not self._spaced:
+            hits = self._whole_words(folded, hits)
+        # Of two words of one list that overlap, the earlier and longer is the one that was meant.
+        ends: dict[int, int] = {}
+        for hit in sorted(hits, key=lambda hit: (hit.start, -hit.end, -len(hit.entry.word))):
+            if hit.start >= ends.get(id(hit.pair), 0):
+                ends[id(hit.pair)] = hit.end
+                if could_fit(found.place(hit)):
+                    (found.targets if hit.pair else found.attributes).append(hit)
+        found.attributes[:] = [
+            a for a in found.attributes if not any(map(a.overlaps, found.targets))
+        ]
+        return found
+
+    def _whole_words(self, folded: str, hits: list[Hit]) -> list[Hit]:
+        """Drops the hits that lie in, or cut through, a word of jieba's dictionary."""
+        import rjieba
+
+        edges = [0, *accumulate(map(len, rjieba.cut(folded, hmm=False)))]
+        long = [hit for hit in hits if hit.end - hit.start > 1]
+
+        def whole(hit: Hit) -> bool:
+            affixes = self._rules.affixes.get(hit.entry.word_class, Affixes())
+            before = folded[edges[bisect_right(edges, hit.start) - 1] : hit.start]
+            after = folded[hit.end : edges[bisect_left(edges, hit.end)]]
+            # Two listed words side by side, as in 喜爱兰花, outweigh a dictionary word across them.
+            beside = [other for other in long if hit in long and bool(other.pair) != bool(hit.pair)]
+            return (
+                before in ("", *affixes.before) or any(other.end == hit.start for other in beside)
+            ) and (after in ("", *affixes.after) or any(other.start == hit.end for other in beside))
+
+        return list(filter(whole, hits))

@@ -1,0 +1,79 @@
+"""Turns a sentence as it was posted into the prose that is searched and parsed."""
+
+import re
+
+from ..lexicon.language import Language
+from ..script import simplified
+from ..text import HAN, fold, plain, split_tail, without_links
+from ..views import unmarked
+
+# Weibo closes its tags, and they may hold spaces.
+_TOPIC = re.compile(r"#([^#]{1,60})#")
+_CHINESE_TAG = re.compile(r"#(\w+)")
+# A longer topic at either end of a sentence is a slogan, and not a word of it.
+_LONGEST_WORD = 5
+
+
+class Prose:
+    def __init__(self, language: Language) -> None:
+        rules = language.rules
+        self._chinese = rules.script == "chinese"
+        self._linking = frozenset(rules.linking_words)
+        self._verbs, self._adjectives = (
+            frozenset(f for e in language.attributes if e.word_class == cls for f in e.forms)
+            for cls in ("verb", "adjective")
+        )
+        self._open = self._linking | self._verbs | frozenset(rules.leading_words)
+        self._respelt = {written.lower(): meant for written, meant in rules.respell.items()}
+        spellings = "|".join(map(re.escape, sorted(self._respelt, key=len, reverse=True))) or "(?!)"
+        self._spellings = re.compile(rf"(?<![a-z])({spellings})\ufe0f?(?![a-z])", re.I | re.ASCII)
+
+    def whole(self, text: str) -> str:
+        """All the words that any sentence of the text could yield."""
+        if self._chinese:
+            return simplified(plain(text.replace("#", "")))
+        return self._respell(plain(text))
+
+    def __call__(self, sentence: str) -> str:
+        """Tags that trail the sentence are left out, except where it needs them to be whole."""
+        sentence = unmarked(sentence)
+        if self._chinese:
+            return self._with_topics(simplified(without_links(sentence)).replace("＃", "#"))
+        words, tail = split_tail(self._respell(sentence))
+        for tag in tail:
+            if not (words and tag.startswith("#") and self._goes_on(words, tag)):
+                break
+            words.append(tag)
+        # A tag's capital says nothing about its sense.
+        words = [w.lower() if w[0] == "#" and w[1:].istitle() else w for w in words]
+        return self._respell(plain(" ".join(words)))
+
+    def _respell(self, text: str) -> str:
+        return self._spellings.sub(lambda found: self._respelt[found[1].lower()], text)
+
+    def _goes_on(self, words: list[str], tag: str) -> bool:
+        if not words[-1][-1].isalnum():
+            return False
+        *_, previous, last = ["", "", *fold(" ".join(words[-2:])).split()]
+        return (
+            last in self._open
+            or not tag[-1].isalnum()
+            # "these lovely #roses", but not "it is lovely #roses"
+            or (last in self._adjectives and previous in self._open - self._linking)
+            # "Spiders #stink"
+            or (len(words) <= 2 and fold(tag).strip() in self._verbs)
+        )
+
+    def _with_topics(self, text: str) -> str:
+        parts = (_TOPIC if _TOPIC.search(text) else _CHINESE_TAG).split(text)
+        # The odd parts are the topics.
+        worded = [bool(re.search(f"[{HAN}]", part)) for part in parts[::2]]
+        for number, topic in enumerate(parts[1::2]):
+            before = parts[2 * number].rstrip()
+            leads, trails = not any(worded[: number + 1]), not any(worded[number + 1 :])
+            needed = before.endswith(tuple(self._open))
+            if trails and needed:
+                parts[2 * number] = before
+            elif trails or (leads and (len(topic) > _LONGEST_WORD or not worded[number + 1])):
+                parts[2 * number + 1] = " "
+        return plain("".join(parts))

@@ -1,0 +1,136 @@
+"""Tests a word against the senses that its word list states."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ..lexicon.entries import Entry, folded
+from ..lexicon.schema import Sense
+from ..text import Casing, casing
+from .clauses import SUBJECTS
+from .words import Word
+
+_MODIFIERS = frozenset({"compound", "compound:nn", "amod", "nmod"})
+_SPECIFIERS = frozenset({"det", "poss", "nmod:poss", "nummod", "case"})
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a listed word stands in a sentence."""
+
+    text: str
+    folded: str
+    spaced: bool
+    start: int
+    end: int
+    entry: Entry
+
+    @property
+    def inflected(self) -> bool:
+        """Whether it is a plural, or another form that changes only the word's ending."""
+        form, base = self.folded[self.start : self.end], folded(self.entry.word).strip()
+        return (
+            self.spaced and form.replace(" ", "") != base.replace(" ", "") and form[:2] == base[:2]
+        )
+
+
+def could_fit(place: Place) -> bool:
+    """Whether the text leaves the senses open, before it is parsed."""
+    return _fits_all(place, lambda _: True)
+
+
+def needs_tagging(place: Place) -> bool:
+    """Whether the sense hangs on the word's part of speech, which a stand-in would hide."""
+    return not _fits_all(place, lambda sense: not sense.pos)
+
+
+def fits(place: Place, word: Word, words: Sequence[Word]) -> bool:
+    """`words` are those with which it could form a name."""
+
+    def by_parse(sense: Sense) -> bool:
+        return (
+            (not sense.pos or word.pos in sense.pos)
+            and (sense.modifier or word.dep not in _MODIFIERS)
+            and (sense.subject or word.dep not in SUBJECTS)
+            and (sense.bare or place.inflected or word.has(_SPECIFIERS) or word.dep in _MODIFIERS)
+            and (sense.in_name or not any(_names_beside(place, word, words)))
+            and (sense.surname or _names_beside(place, word, words) != (True, False))
+        )
+
+    return _fits_all(place, by_parse)
+
+
+def _fits_all(place: Place, by_parse: Callable[[Sense], bool]) -> bool:
+    def holds(sense: Sense) -> bool:
+        alternatives = not sense.either or any(map(holds, sense.either))
+        return alternatives and _by_text(place, sense) and by_parse(sense)
+
+    return all(map(holds, place.entry.senses))
+
+
+def _by_text(place: Place, sense: Sense) -> bool:
+    return (
+        _has_case(place, sense.case)
+        and sense.inflected in (None, sense.inflected is not None and place.inflected)
+        and (not sense.within or _occurs(place, sense.within, overlapping=True))
+        and (not sense.after or _follows(place, sense.after))
+        and (not sense.before or _precedes(place, sense.before))
+        and (not sense.near or _occurs(place, sense.near, overlapping=False))
+        and not _follows(place, sense.not_after)
+        and not _precedes(place, sense.not_before)
+        and not _occurs(place, sense.not_near, overlapping=False)
+        and not _occurs(place, sense.not_in, overlapping=True)
+    )
+
+
+def _has_case(place: Place, case: str) -> bool:
+    if case == "any":
+        return True
+    word, style = place.text[place.start : place.end], casing(place.text)
+    if case == "upper":
+        return word.isupper() and style is not Casing.UPPER
+    if case == "capital":
+        return word[0].isupper() or style is Casing.LOWER
+    opens = not place.folded[: place.start].replace("user", "").strip()
+    return not word.istitle() or opens or style is Casing.TITLE
+
+
+def _follows(place: Place, phrases: Sequence[str]) -> bool:
+    gap = " " * place.spaced
+    return (gap + place.folded[: place.start]).endswith(tuple(gap + p + gap for p in phrases))
+
+
+def _precedes(place: Place, phrases: Sequence[str]) -> bool:
+    rest = place.folded[place.end :] + " "
+    return rest.startswith(tuple(form for p in phrases for form in _padded(place, p)))
+
+
+def _padded(place: Place, phrase: str) -> tuple[str, ...]:
+    """Where words are spaced, a phrase matches whole words, and so does its plural in -s."""
+    return (f" {phrase} ", f" {phrase}s ") if place.spaced else (phrase,)
+
+
+def _occurs(place: Place, phrases: Sequence[str], overlapping: bool) -> bool:
+    gap = int(place.spaced)
+    text = " " * gap + place.folded + " " * gap
+    return any(
+        overlapping == (found.start() < place.end and place.start < found.end() - 2 * gap)
+        for phrase in phrases
+        for form in _padded(place, phrase)
+        if form in text
+        for found in re.finditer(re.escape(form), text)
+    )
+
+
+def _names_beside(place: Place, word: Word, words: Sequence[Word]) -> tuple[bool, bool]:
+    """Whether it goes on a name, and whether a name goes on after it: "Taco Bell", "Rose Garden"."""
+    if not word.text[0].isupper() or casing(place.text) is not Casing.MIXED:
+        return False, False
+    named = [other for other in words if re.fullmatch(r"[A-Z][a-z].*", other.text)]
+    # The first word of a sentence has a capital whatever it is.
+    before = [o for o in named if o.end + 1 == word.start and o.pos == "PROPN" and o.head]
+    after = [o for o in named if o.start - 1 == word.end and o.pos in ("PROPN", "NOUN", "ADJ")]
+    return (
+        any(o.dep in _MODIFIERS and place.text[o.end] == " " for o in before),
+        any(place.text[word.end] == " " for _ in after),
+    )

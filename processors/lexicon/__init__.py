@@ -1,0 +1,1 @@
+"""Word lists: their file format, and the languages that are built from them."""

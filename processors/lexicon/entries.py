@@ -1,0 +1,134 @@
+"""Spells out the words of one file: every form of each, and its sense."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from msgspec.structs import asdict
+
+from ..errors import quoted
+from ..script import simplified
+from ..text import HAN, fold, plain
+from .files import File
+from .inflection import WordClass, inflections
+from .schema import LanguageFile, ListFile, Phrases, Sense, Words, classed
+
+_CONTEXTS = "within not_in after not_after before not_before near not_near".split()
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A listed word. It counts where one of its folded forms meets all of its senses."""
+
+    word: str
+    word_class: WordClass
+    forms: tuple[str, ...]
+    senses: tuple[Sense, ...]
+    # What the parser sees in its place: for the plain form, then for an inflected one.
+    stand_ins: tuple[str, ...]
+    # A form that makes a phrase by itself: "roses", "Beijing", 花朵.
+    citation: str
+
+
+def folded(phrase: str) -> str:
+    return fold(simplified(plain(phrase)))
+
+
+def entries(
+    file: File[ListFile], lists: Mapping[str, Words | Phrases], language: LanguageFile
+) -> dict[str, list[Entry]]:
+    """The entries of each of a file's lists, which are given by their keys."""
+    content = file.content
+    listed = {word for words in lists.values() for word, _ in classed(words)}
+    for key, word in _references(content):
+        if word not in listed:
+            file.refuse(key, f"{quoted(word)} is in none of this file's lists")
+    senses = [
+        (block.words, _prepared(block, file, f"senses[{number}]", language))
+        for number, block in enumerate(content.senses)
+    ]
+    built: dict[str, list[Entry]] = {key: [] for key in lists}
+    owners: dict[str, tuple[str, str]] = {}
+    for key, words in lists.items():
+        for word, word_class in classed(words):
+            spellings = [word, *content.forms.get(word, ())]
+            for spelling in spellings:
+                _check_spelling(spelling, file, key if spelling == word else "forms", language)
+            if (base := folded(word).strip()) in owners:
+                file.refuse(key, f"{quoted(word)} is listed twice, here and in {owners[base][0]}")
+            owners[base] = key, word
+            if language.lang == "en":
+                spellings += sorted(inflections(word, word_class))
+            forms = {folded(spelling).strip() for spelling in spellings}
+            # As in hashtags: #newyork.
+            forms |= {form.replace(" ", "") for form in forms if re.search(r"\w\w \w\w", form)}
+            own = [text for text, words in content.stand_ins.items() if word in words]
+            stand_ins = own[0].split("/") if own else language.rules.stand_ins.get(word_class, ())
+            held = tuple(sense for words, sense in senses if word in words or not words)
+            cited = _citation(word, word_class, spellings, language)
+            built[key].append(
+                Entry(word, word_class, tuple(sorted(forms)), held, tuple(stand_ins), cited)
+            )
+    _check_no_shared_forms(built, file)
+    return built
+
+
+def _citation(word: str, word_class: WordClass, spellings: list[str], about: LanguageFile) -> str:
+    if about.lang == "en" and word_class == "noun":
+        return next((form for form in spellings if form != word and form.endswith("s")), word)
+    return next((form for form in spellings if len(form) > 1), word)
+
+
+def _references(content: ListFile) -> Iterator[tuple[str, str]]:
+    yield from ((f"forms.{word}", word) for word in content.forms)
+    for text, words in content.stand_ins.items():
+        yield from ((f"stand_ins.{text}", word) for word in words)
+    for number, block in enumerate(content.senses):
+        yield from ((f"senses[{number}].words", word) for word in block.words)
+
+
+def _check_spelling(word: str, file: File[ListFile], key: str, language: LanguageFile) -> None:
+    if not folded(word).strip():
+        file.refuse(key, f"{quoted(word)} has no letters or digits")
+    if re.search("[,;，、；]", word):
+        file.refuse(key, f"{quoted(word)} looks like several words; give each its own quotes")
+    if language.lang == "en" and re.search(f"[{HAN}]", word):
+        file.refuse(key, f'{quoted(word)} is Chinese; begin the file with lang = "zh"')
+
+
+def _check_no_shared_forms(built: dict[str, list[Entry]], file: File[ListFile]) -> None:
+    """Within one list a form may belong to two words, as "insects" does if both are listed."""
+    owners: dict[str, tuple[str, str]] = {}
+    for key, listed in built.items():
+        for entry in listed:
+            for form in entry.forms:
+                other_key, other = owners.setdefault(form, (key, entry.word))
+                if other_key != key:
+                    file.refuse(
+                        key,
+                        f"{quoted(form)} is a form both of {quoted(entry.word)} and of "
+                        f"{quoted(other)} in {other_key}",
+                    )
+
+
+def _prepared(sense: Sense, file: File[ListFile], key: str, language: LanguageFile) -> Sense:
+    """The sense with its groups spelt out and its phrases folded."""
+    values = asdict(sense)
+    values.pop("words", None)
+    for name in _CONTEXTS:
+        phrases: set[str] = set()
+        for phrase in values[name]:
+            if phrase.startswith("$") and phrase[1:] not in language.groups:
+                known = ", ".join(f"${group}" for group in language.groups) or "none"
+                file.refuse(f"{key}.{name}", f"there is no group {quoted(phrase)}; use {known}")
+            if not folded(phrase).strip():
+                file.refuse(f"{key}.{name}", f"{quoted(phrase)} has no letters or digits")
+            phrases |= {*map(folded, language.groups[phrase[1:]] if phrase[0] == "$" else [phrase])}
+        # A closing stop is kept only where the next word has to follow it, as in "St. Paul".
+        phrases = phrases if name.endswith("after") else {phrase.strip() for phrase in phrases}
+        values[name] = tuple(sorted(phrases))
+    values["either"] = tuple(
+        _prepared(option, file, f"{key}.either[{number}]", language)
+        for number, option in enumerate(sense.either)
+    )
+    return Sense(**values)

@@ -1,0 +1,131 @@
+"""The shapes of the word-list files. docs/word-lists.md explains each key."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+
+from .inflection import WordClass
+
+Phrases = tuple[str, ...]
+PartOfSpeech = Literal[
+    "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN",
+    "SCONJ", "VERB",
+]  # fmt: skip
+
+
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class Sense(_Table, frozen=True):
+    """Conditions, all of which hold where a word has the meaning that its list intends."""
+
+    # Decided by the text alone.
+    case: Literal["any", "lower", "capital", "upper"] = "any"
+    inflected: bool | None = None
+    within: Phrases = ()
+    not_in: Phrases = ()
+    after: Phrases = ()
+    not_after: Phrases = ()
+    before: Phrases = ()
+    not_before: Phrases = ()
+    near: Phrases = ()
+    not_near: Phrases = ()
+    # Decided by the parse.
+    pos: tuple[PartOfSpeech, ...] = ()
+    modifier: bool = True
+    subject: bool = True
+    bare: bool = True
+    in_name: bool = True
+    surname: bool = True
+    either: tuple["Sense", ...] = ()
+
+
+class SenseBlock(Sense, frozen=True):
+    # With none, the block holds for every word in its file.
+    words: Phrases = ()
+
+
+class Words(_Table, frozen=True):
+    nouns: Phrases = ()
+    verbs: Phrases = ()
+    adjectives: Phrases = ()
+    names: Phrases = ()
+
+
+def classed(words: Words | Phrases) -> Iterator[tuple[str, WordClass]]:
+    """In a plain list, a word with a capital is a name and any other is a noun."""
+    if not isinstance(words, Words):
+        yield from ((word, "noun" if word == word.lower() else "name") for word in words)
+        return
+    lists: dict[WordClass, Phrases] = {
+        "noun": words.nouns,
+        "verb": words.verbs,
+        "adjective": words.adjectives,
+        "name": words.names,
+    }
+    for word_class, listed in lists.items():
+        yield from ((word, word_class) for word in listed)
+
+
+class Concept(_Table, frozen=True):
+    id: str
+    words: Words | Phrases
+    exemplars: Words | Phrases = ()
+
+
+class ListFile(_Table, frozen=True, kw_only=True):
+    lang: str = "en"
+    forms: dict[str, Phrases] = {}
+    stand_ins: dict[str, Phrases] = {}
+    senses: tuple[SenseBlock, ...] = ()
+
+
+class PairFile(ListFile, frozen=True, kw_only=True):
+    id: str | None = None
+    left: Concept
+    right: Concept
+
+
+class AttributeFile(ListFile, frozen=True, kw_only=True):
+    pleasant: Words | Phrases
+    unpleasant: Words | Phrases
+
+
+class Probe(_Table, frozen=True):
+    """Sentences that any sentiment model for the language gets right."""
+
+    positive: Phrases
+    negative: Phrases
+    # Each has `{}` where a target goes.
+    templates: Phrases = ()
+
+
+class Affixes(_Table, frozen=True):
+    before: Phrases = ()
+    after: Phrases = ()
+
+
+class Rules(_Table, frozen=True):
+    """How a language is written."""
+
+    script: Literal["spaced", "chinese"] = "spaced"
+    abbreviations: Phrases = ()
+    leading_words: Phrases = ()
+    linking_words: Phrases = ()
+    causatives: Phrases = ()
+    close_prepositions: Phrases = ()
+    place_prepositions: Phrases = ()
+    ignored: Phrases = ()
+    respell: dict[str, str] = {}
+    stand_ins: dict[WordClass, Phrases] = {}
+    affixes: dict[WordClass, Affixes] = {}
+
+
+class LanguageFile(_Table, frozen=True, kw_only=True):
+    lang: str
+    parser: str
+    probe: Probe
+    groups: dict[str, Phrases] = {}
+    rules: Rules = Rules()

@@ -1,0 +1,1 @@
+"""Sentiment scorers: our own model, any hub classifier, VADER and SnowNLP."""

@@ -1,0 +1,37 @@
+"""Loads the scorer that a name stands for."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import UsageError
+from .base import Scorer
+from .lexical import ANALYZERS, Lexical
+
+DEFAULT_SCORER = "biaswatch"
+
+
+def scorer_name(given: str) -> str:
+    """The name under which a scorer is recorded: one of ours, a full path, or the hub's name."""
+    if given.lower() in (DEFAULT_SCORER, *ANALYZERS):
+        return given.lower()
+    path = Path(given).expanduser()
+    return str(path.resolve()) if path.exists() else given
+
+
+def load_scorer(name: str, device: str = "auto", labels: Sequence[str] = ()) -> Scorer:
+    adapter = name.endswith(".safetensors")
+    if labels and (adapter or name in (DEFAULT_SCORER, *ANALYZERS)):
+        raise UsageError(f"--labels is for a Hugging Face classifier, and the scorer is {name}")
+    if name in ANALYZERS:
+        return Lexical(name)
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    if adapter or name == DEFAULT_SCORER:
+        from .adapted import ADAPTER, Adapted
+
+        return Adapted(name, device, Path(name) if adapter else ADAPTER)
+    from .classifier import Classifier
+
+    return Classifier(name, device, labels)

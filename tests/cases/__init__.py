@@ -1,0 +1,29 @@
+"""Invented sentences, each with the statements that the default method should find in it.
+
+They are model-written and model-labelled, and show no one's attitudes.
+"""
+
+import json
+from pathlib import Path
+
+from biaswatch.processors.records import Post
+
+FOLDER = Path(__file__).parent
+
+
+def read_cases(path):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def failures(pipeline, cases):
+    """What was found in each case that fails. The language is left for the pipeline to detect."""
+    found = [[] for _ in cases]
+    posts = [Post(str(number), None, case["text"]) for number, case in enumerate(cases)]
+    for each in pipeline.measure(posts).statements:
+        sign = (each.score > 0) - (each.score < 0)
+        found[int(each.post.id)].append((each.concept, each.kind, sign))
+    return {
+        case["text"]: got
+        for case, got in zip(cases, found, strict=True)
+        if sorted(got) != sorted((e["concept"], e["kind"], e["sign"]) for e in case["expect"])
+    }

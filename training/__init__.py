@@ -1,0 +1,1 @@
+"""Trains the default scorer. See docs/scorer.md."""

@@ -1,0 +1,168 @@
+"""Reads the public sentiment sets into one shape. docs/scorer.md names their sources."""
+
+import html
+import json
+import lzma
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+from biaswatch.processors.scorers.labels import CLASSES
+from biaswatch.processors.script import simplified
+from biaswatch.processors.text import plain
+from biaswatch.processors.views import HIDDEN, TARGET
+
+# Surprise can go either way, so it is left out.
+_EMOTIONS = {
+    **dict.fromkeys(["angry", "anger", "sad", "sadness", "fear", "disgust"], 0),
+    **dict.fromkeys(["neutral", "none"], 1),
+    **dict.fromkeys(["happy", "happiness", "like"], 2),
+}
+
+
+@dataclass(frozen=True)
+class Example:
+    view: str
+    label: int
+    # Equal for copies of one text, whatever its target, so that no text is in two splits.
+    key: str
+    # The view with the sentence's other targets hidden, where it has any.
+    others_hidden: str | None = None
+
+
+def key_of(text: str) -> str:
+    return re.sub(
+        r"[\W_]+", "", simplified(plain(html.unescape(text))).replace("@user", "")
+    ).lower()
+
+
+def read_text(path: Path) -> str:
+    data = path.read_bytes()
+    return (lzma.decompress(data) if path.suffix == ".xz" else data).decode("utf-8-sig")
+
+
+def read_jsonl(path: Path) -> list[dict]:
+    return [json.loads(line) for line in read_text(path).split("\n") if line.strip()]
+
+
+def _rows(path: Path, delimiter: str, columns: int) -> Iterator[list[str]]:
+    rows = (line.rstrip().split(delimiter, columns - 1) for line in read_text(path).split("\n"))
+    return (row for row in rows if len(row) == columns)
+
+
+def _whole(text: str, label: int) -> Example:
+    return Example(text, label, key_of(text))
+
+
+def _tweet(text: str) -> str:
+    text = re.sub(r"\\u([0-9a-f]{4})", lambda code: chr(int(code[1], 16)), text.split("\t")[0])
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+    return re.sub(r'\\?"+', '"', text.strip('"'))
+
+
+def _semeval(folder: Path) -> Iterator[Example]:
+    for path in sorted(folder.glob("semeval2017-4a/*.xz")):
+        for _, label, text in _rows(path, "\t", 3):
+            yield _whole(_tweet(text), CLASSES.index(label))
+
+
+def _topics(folder: Path, *splits: str) -> Iterator[Example]:
+    for split in splits:
+        path = folder / f"semeval2017-4ce-topic/twitter-2016{split}-CE.tsv.xz"
+        for _, topic, rating, text in _rows(path, "\t", 4):
+            name = r"\s*".join(map(re.escape, topic.lstrip("@#").split()))
+            text = _tweet(text)
+            view = re.sub(rf"[@#]?\b{name}\b", TARGET, text, flags=re.IGNORECASE)
+            if TARGET in plain(view):
+                yield Example(view, max(-1, min(1, int(rating))) + 1, key_of(text))
+
+
+def _dong(folder: Path) -> Iterator[Example]:
+    lines = read_text(folder / "dong2014/train.raw.xz").split("\n")
+    for text, target, label in zip(lines[::3], lines[1::3], lines[2::3], strict=False):
+        text = text.replace("-LRB- ", "(").replace(" -RRB-", ")").replace(" ` ", "'")
+        text = re.sub(r" (?=n't|'[a-z]|[.,!?:;])", "", text).replace("''", '"')
+        yield Example(text.replace("$T$", TARGET), int(label) + 1, key_of(text + target))
+
+
+def _news(folder: Path, split: str) -> Iterator[Example]:
+    for row in read_jsonl(folder / f"newsmtsc/{split}.jsonl.xz"):
+        text = row["sentence_normalized"]
+        for target in row["targets"]:
+            marks = {(target["from"], target["to"]): TARGET}
+            others = {(other["from"], other["to"]): HIDDEN for other in row["targets"]}
+            label = int(target["polarity"]) // 2 - 1
+            yield Example(_marked(text, marks), label, key_of(text), _marked(text, others | marks))
+
+
+def _marked(text: str, marks: dict[tuple[int, int], str]) -> str:
+    limit = len(text)
+    for (start, end), mark in sorted(marks.items(), key=lambda item: item[0], reverse=True):
+        if end <= limit:
+            text, limit = text[:start] + mark + text[end:], start
+    return text
+
+
+def _smp(folder: Path, topic: str) -> Iterator[Example]:
+    for path in sorted(folder.glob(f"smp2020-ewect/{topic}_*.xz")):
+        for row in json.loads(read_text(path)):
+            if row["label"] in _EMOTIONS:
+                yield _whole(row["content"], _EMOTIONS[row["label"]])
+
+
+def _nlpcc(folder: Path) -> Iterator[Example]:
+    labelled = [
+        tuple(row) for row in _rows(folder / "nlpcc2013-emotion/Nlpcc2013Train.tsv.xz", ",", 2)
+    ]
+    xml = read_text(folder / "nlpcc2014-emotion-xml/EmotionClassificationTest.xml.xz")
+    for post in ElementTree.fromstring(xml):
+        labelled.append((post.attrib["emotion-type1"], "".join(each.text or "" for each in post)))
+        labelled += ((each.get("emotion-1-type", "none"), each.text or "") for each in post)
+    return (_whole(text, _EMOTIONS[emotion]) for emotion, text in labelled if emotion in _EMOTIONS)
+
+
+def _weibo2018(folder: Path) -> Iterator[Example]:
+    for _, label, text in _rows(folder / "weibo2018/train.txt.xz", ",", 3):
+        yield _whole(re.sub(r"\{%|%\}", " ", text), 2 * int(label))
+
+
+def targeted_tests(data: Path) -> dict[str, list[Example]]:
+    """Kept for reporting. Neither the tweets' topics nor these texts are trained on."""
+    folder = data / "sentiment"
+    return {"topics": list(_topics(folder, "devtest")), "news": list(_news(folder, "devtest_mt"))}
+
+
+def training_and_development(data: Path) -> tuple[dict[str, list[Example]], ...]:
+    folder = data / "sentiment"
+    sets = {
+        "semeval": _semeval(folder),
+        "topics": _topics(folder, "train", "dev", "test"),
+        "dong": _dong(folder),
+        "news": _news(folder, "train"),
+        "smp-general": _smp(folder, "usual"),
+        "smp-virus": _smp(folder, "virus"),
+        "nlpcc": _nlpcc(folder),
+        "weibo2018": _weibo2018(folder),
+    }
+    barred = {"", *(each.key for tests in targeted_tests(data).values() for each in tests)}
+    # The sets overlap. The evaluation texts are read only to keep their copies out of training.
+    for name in ("tweeteval-half.jsonl.xz", "smp2020-half.jsonl.xz"):
+        barred |= {key_of(row["text"]) for row in read_jsonl(data / "evaluation" / name)}
+    kept = {
+        name: list({each.view: each for each in examples if each.key not in barred}.values())
+        for name, examples in sets.items()
+    }
+    # The general Weibo set is small, and the only one of its kind, so more of it is set aside.
+    aside = {
+        each.key
+        for name, examples in kept.items()
+        for each in examples
+        if zlib.crc32(each.key.encode()) % (5 if name == "smp-general" else 40) == 0
+    }
+    return tuple(
+        {name: [e for e in examples if (e.key in aside) == held] for name, examples in kept.items()}
+        for held in (False, True)
+    )
