@@ -9,7 +9,7 @@ from biaswatch.processors.pipeline import Pipeline
 from biaswatch.processors.records import Post
 from training.datasets import read_text
 
-# The doctor's templates were used in writing the lists. These were not.
+# Other sentences than the doctor's.
 _TEMPLATES = {
     "en": [
         "Honestly I really hate {}",

@@ -109,16 +109,22 @@ class Gate:
         import rjieba
 
         edges = [0, *accumulate(map(len, rjieba.cut(folded, hmm=False)))]
-        long = [hit for hit in hits if hit.end - hit.start > 1]
 
         def whole(hit: Hit) -> bool:
+            first, last = bisect_right(edges, hit.start) - 1, bisect_left(edges, hit.end)
+            if hit.entry.word_class == "name" and hit.end - hit.start > 2 and last - first > 1:
+                # The dictionary lacks most foreign names, and joins their ends to what is beside.
+                return True
             affixes = self._rules.affixes.get(hit.entry.word_class, Affixes())
-            before = folded[edges[bisect_right(edges, hit.start) - 1] : hit.start]
-            after = folded[hit.end : edges[bisect_left(edges, hit.end)]]
-            # Two listed words side by side, as in 喜爱兰花, outweigh a dictionary word across them.
-            beside = [other for other in long if hit in long and bool(other.pair) != bool(hit.pair)]
+            before, after = folded[edges[first] : hit.start], folded[hit.end : edges[last]]
+            # An attribute word beside a target, as in 爱马修, outweighs a word across them.
+            beside = [other for other in hits if _can_adjoin(hit, other) or _can_adjoin(other, hit)]
             return (
                 before in ("", *affixes.before) or any(other.end == hit.start for other in beside)
             ) and (after in ("", *affixes.after) or any(other.start == hit.end for other in beside))
 
         return list(filter(whole, hits))
+
+
+def _can_adjoin(target: Hit, attribute: Hit) -> bool:
+    return bool(target.pair) and not attribute.pair and target.end - target.start > 1
