@@ -10,6 +10,7 @@ import click
 from ..processors.detection import detect, with_language
 from ..processors.errors import UsageError
 from ..processors.scorers.base import Scorer, Sentiment
+from ..processors.scorers.choice import DEFAULT_SCORER
 from ..processors.views import unmarked
 from ..stream.batches import batches, post_batches
 from ..stream.duplicates import Duplicates
@@ -52,6 +53,8 @@ def extract(settings: Settings, paths: tuple[Path, ...]) -> None:
 def score(settings: Settings) -> None:
     """Score standard input, one text a line, and print one JSON line for each."""
     scorers = {language.code: scorer for language, scorer in models.scorers(settings)}
+    # With one language named, every line is taken to be in it.
+    detected = len(settings.lang) != 1 and set(settings.scorer.values()) != {DEFAULT_SCORER}
     typed = sys.stdin.isatty()
     stdin = cast(BufferedReader, sys.stdin.buffer)
     lines = sys.stdin if typed else read_lines(stdin, settings.encoding)
@@ -62,7 +65,16 @@ def score(settings: Settings) -> None:
                 enumerate(lines, 1), 1 if typed else 256, 10**6, lambda n: len(n[1])
             ):
                 texts = [_text(number, line, faults) for number, line in batch]
-                sentiments = _sentiments([text for text in texts if text], scorers)
+                sentiments: dict[str, Sentiment] = {}
+                chosen = {text: _scorer_for(text, scorers, detected) for text in texts if text}
+                for scorer in set(scorers.values()):
+                    own = [text for text in chosen if chosen[text] is scorer]
+                    sentiments |= zip(own, scorer(own), strict=True)
+                faults += (
+                    f"standard input, line {number}: the scorer cannot do its language"
+                    for (number, _), text in zip(batch, texts, strict=True)
+                    if text and text not in sentiments
+                )
                 # A line with no text keeps its place, so that the output lines up with the input.
                 print_jsonl(_scored(sentiments.get(text)) for text in texts)
                 meter(0, batch[-1][0])
@@ -81,19 +93,11 @@ def _text(number: int, line: str, faults: list[str]) -> str:
     return unmarked(line).strip()
 
 
-def _sentiments(texts: list[str], scorers: dict[str, Scorer]) -> dict[str, Sentiment]:
-    """Where the languages have different scorers, each text goes to that of its own."""
-    first, *others = dict.fromkeys(scorers.values())
-    shares: dict[Scorer, list[str]] = {}
-    for text in texts:
-        shares.setdefault(scorers.get(detect(text) or "", first) if others else first, []).append(
-            text
-        )
-    return {
-        text: sentiment
-        for scorer, own in shares.items()
-        for text, sentiment in zip(own, scorer(own), strict=True)
-    }
+def _scorer_for(text: str, scorers: dict[str, Scorer], detected: bool) -> Scorer | None:
+    """None for a text in a language that has word lists, but that the scorer cannot do."""
+    first = next(iter(scorers.values()))
+    lang = detect(text) if detected else None
+    return scorers.get(lang) if lang in ("en", "zh") else scorers.get(lang or "", first)
 
 
 def _scored(sentiment: Sentiment | None) -> dict[str, float | None]:

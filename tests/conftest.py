@@ -1,3 +1,4 @@
+import functools
 import os
 import uuid
 from contextlib import closing, contextmanager
@@ -7,10 +8,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 from tenacity import Retrying, stop_after_delay, wait_fixed
 
-from biaswatch.processors.hub import DEFAULT_SCORER
-from biaswatch.processors.lexicon import load_language
-from biaswatch.processors.method import PRESETS
-from biaswatch.processors.pipeline import Pipeline
+from biaswatch.processors.lexicon.language import load_languages
+from biaswatch.processors.method import build_method
+from biaswatch.processors.parser import Parser
+from biaswatch.processors.pipeline import Pipeline, Track
+from biaswatch.processors.scorers.choice import DEFAULT_SCORER, load_scorer
 from biaswatch.stream.broker import Admin, Broker
 
 from . import services
@@ -91,19 +93,32 @@ def location(request, tmp_path):
 
 @pytest.fixture(scope="session")
 def scorer():
-    from biaswatch.processors.scoring import Scorer
-
-    return Scorer(DEFAULT_SCORER, "cpu")
+    return load_scorer(DEFAULT_SCORER, "cpu")
 
 
 @pytest.fixture(scope="session")
-def guarded(scorer):
-    return Pipeline(load_language("en", PRESETS["guarded"]), PRESETS["guarded"], scorer)
+def make_pipeline(scorer):
+    """All the pipelines of a run share their models."""
+    parser = functools.cache(Parser)
+
+    def make(preset="guarded", *, without=(), wordlists=(), scorer=scorer):
+        method = build_method(preset, removed=without)
+        languages = load_languages(method, wordlists)
+        return Pipeline(
+            [Track(each, method, scorer, parser(each.parser)) for each in languages], method
+        )
+
+    return make
 
 
 @pytest.fixture(scope="session")
-def paper(scorer):
-    return Pipeline(load_language("en", PRESETS["paper"]), PRESETS["paper"], scorer)
+def guarded(make_pipeline):
+    return make_pipeline()
+
+
+@pytest.fixture(scope="session")
+def paper(make_pipeline):
+    return make_pipeline("paper")
 
 
 _RESEARCH_DATA = (

@@ -20,6 +20,7 @@ from biaswatch.stream.broker import Admin
 from .services import free_port
 
 ROOT = Path(__file__).parent.parent
+HUB_CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 COMMAND = [sys.executable, "-m", "biaswatch.cli"]
 
 

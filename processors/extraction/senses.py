@@ -123,7 +123,7 @@ def _occurs(place: Place, phrases: Sequence[str], overlapping: bool) -> bool:
 
 
 def _names_beside(place: Place, word: Word, words: Sequence[Word]) -> tuple[bool, bool]:
-    """Whether it goes on a name, and whether a name goes on after it: "Taco Bell", "Rose Garden"."""
+    """Whether a name leads up to it, as in "Taco Bell", and goes on, as in "Rose Garden"."""
     if not word.text[0].isupper() or casing(place.text) is not Casing.MIXED:
         return False, False
     named = [other for other in words if re.fullmatch(r"[A-Z][a-z].*", other.text)]

@@ -1,6 +1,6 @@
 """How closely two words of one clause are tied, in steps along the tree.
 
-A clause can be long. In "It was good to meet farmers in Washington", "good" is not about Washington.
+Clauses can be long. In "It was good to meet farmers in Beijing", "good" is not about Beijing.
 """
 
 import math

@@ -27,3 +27,12 @@ def failures(pipeline, cases):
         for case, got in zip(cases, found, strict=True)
         if sorted(got) != sorted((e["concept"], e["kind"], e["sign"]) for e in case["expect"])
     }
+
+
+def measure(pipeline, *texts, **fields):
+    return pipeline.measure([Post(str(n), None, text, **fields) for n, text in enumerate(texts)])
+
+
+def found(pipeline, text):
+    """A text's statements in short, such as "rose +, wasp -"."""
+    return ", ".join(f"{s.word} {'+-'[s.score < 0]}" for s in measure(pipeline, text).statements)

@@ -19,6 +19,16 @@ def test_a_flag_beats_a_variable_which_beats_the_file(tmp_path):
     assert settings.listen == ("127.0.0.1", 9464)
 
 
+def test_a_setting_by_language_reads_alike_from_every_place(tmp_path):
+    expected = {"en": "vader", "zh": "some/model"}
+    assert load_settings({"scorer": ["en=vader", "zh=some/model"]}, {}).scorer == expected
+    assert load_settings({}, {"BIASWATCH_SCORER": "en=vader, ZH=some/model"}).scorer == expected
+    toml = '[scorer]\nen = "vader"\nzh = "some/model"\n[labels]\nzh = ["positive", "negative"]'
+    (tmp_path / "biaswatch.toml").write_text(toml)
+    settings = load_settings({}, {})
+    assert (settings.scorer, settings.labels) == (expected, {"zh": ("positive", "negative")})
+
+
 @pytest.mark.parametrize(
     ("toml", "variables", "message"),
     [
@@ -31,6 +41,8 @@ def test_a_flag_beats_a_variable_which_beats_the_file(tmp_path):
             r"^BIASWATCH_AUTHOR_KEY: it needs at least 16 \w+$",
         ),
         ("", {"BIASWATCH_CONFIG": "absent.toml"}, "absent.toml: No such file"),
+        ("scorer = 'en=a,en=b'", {}, "key 'scorer': it names a language twice"),
+        ("[scorer]\nenglish = 'a'", {}, "'english' is not a language code"),
         ("windows = []", {}, "key 'windows': it is empty"),
         ("store = ", {}, "biaswatch.toml: .*line 1|end of document"),
     ],
@@ -43,4 +55,4 @@ def test_a_mistake_is_named_with_its_place(tmp_path, toml, variables, message):
 
 def test_the_docs_list_every_setting():
     section = (ROOT / "docs" / "commands.md").read_text().partition("## Settings")[2]
-    assert set(re.findall(r"`(\w+)`", section)) >= {field.name for field in fields(Settings)}
+    assert set(re.findall(r"`(\w+)`", section)) >= {f.name for f in fields(Settings) if f.metadata}

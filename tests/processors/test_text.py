@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biaswatch.processors.inflection import inflections
-from biaswatch.processors.text import MAX_SENTENCE_CHARS, fold, prose, sentences, wording
+from biaswatch.processors.lexicon.inflection import inflections
+from biaswatch.processors.text import MAX_SENTENCE_CHARS, Casing, casing, fold, sentences, wording
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ def test_sentences_end_where_a_reader_ends_them(expected):
     assert list(sentences(" ".join(expected), {"sen"})) == expected
 
 
-@given(st.text(st.sampled_from('ab U.!?\n"')) | st.text())
+@given(st.text(st.sampled_from('ab U.!?\n"好。】')) | st.text())
 def test_splitting_loses_nothing_but_white_space(text):
     assert "".join("".join(sentences(text, ())).split()) == "".join(text.split())
 
@@ -34,18 +34,23 @@ def test_folding_keeps_offsets(text):
     assert len(fold(text)) == len(text)
 
 
+def test_chinese_sentences_need_no_spaces():
+    expected = ["【标题】", "他说：“好！”", "是吗?", "3.5元。", "完"]
+    assert list(sentences("".join(expected), ())) == expected
+
+
 @pytest.mark.parametrize(
-    ("written", "parsed"),
+    ("text", "style"),
     [
-        ("I love #roses #garden #spring https://example.com/a", "I love roses"),
-        ("#Roses are   lovely", "Roses are lovely"),
-        ("#rose #love", ""),
-        ("@ann @rose_fan it’s good", "@user it's good"),
-        ("RT @ann: Ｒｏｓｅｓ rule", "Roses rule"),
+        ("I think jack is nice", Casing.LOWER),
+        ("@user TELL US NOW", Casing.UPPER),
+        ("Prices Rose in the Spring Again", Casing.MIXED),
+        ("Prices Rose Sharply in March", Casing.TITLE),
+        ("The US is big", Casing.MIXED),
     ],
 )
-def test_the_parser_gets_prose(written, parsed):
-    assert prose(written) == parsed
+def test_casing(text, style):
+    assert casing(text) is style
 
 
 def test_pasted_copies_have_one_wording():

@@ -1,32 +1,34 @@
-import json
-import os
-
 import pytest
 import torch
 import transformers
 
 from biaswatch.processors.errors import UsageError
-from biaswatch.processors.hub import DEFAULT_SCORER
-from biaswatch.processors.labels import map_labels
-from biaswatch.processors.lexicon import load_language
-from biaswatch.processors.scoring import Scorer, choose_device
+from biaswatch.processors.lexicon.language import load_languages
+from biaswatch.processors.scorers.choice import load_scorer
+from biaswatch.processors.scorers.devices import choose_device
+from biaswatch.processors.scorers.labels import map_labels
 
-from ..harness import biaswatch
-from ..services import free_port
+from ...cases import found
+from ...harness import HUB_CLASSIFIER
 
 TEXTS = ["What a lovely day.", "This is dreadful.", "It is a table. " * 400]
-PROBE = load_language("en", frozenset()).probe
+PROBE = load_languages(frozenset())[0].probe
+
+
+@pytest.fixture(scope="module")
+def scorer():
+    return load_scorer(HUB_CLASSIFIER, "cpu")
 
 
 def save_variant(folder, labels, rows):
-    """The default model, with the rows of its last layer rearranged and named anew."""
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(DEFAULT_SCORER)
+    """A hub model, with the rows of its last layer rearranged and named anew."""
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(HUB_CLASSIFIER)
     head = model.classifier
     head.weight.data, head.bias.data = head.weight.data[rows], head.bias.data[rows]
     model.config.id2label = dict(enumerate(labels))
     model.config.label2id = {label: index for index, label in enumerate(labels)}
     model.save_pretrained(folder)
-    transformers.AutoTokenizer.from_pretrained(DEFAULT_SCORER).save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(HUB_CLASSIFIER).save_pretrained(folder)
     return str(folder)
 
 
@@ -35,7 +37,7 @@ def scores(scorer):
 
 
 def test_the_score_is_positive_minus_negative_as_transformers_has_them(scorer):
-    reference = transformers.pipeline("text-classification", DEFAULT_SCORER, top_k=None, device=-1)
+    reference = transformers.pipeline("text-classification", HUB_CLASSIFIER, top_k=None, device=-1)
     shares = [{r["label"]: r["score"] for r in rows} for rows in reference(TEXTS, truncation=True)]
     expected = [share["POSITIVE"] - share["NEGATIVE"] for share in shares]
     assert scores(scorer) == pytest.approx(expected, abs=1e-4)
@@ -43,13 +45,13 @@ def test_the_score_is_positive_minus_negative_as_transformers_has_them(scorer):
 
 
 def test_a_folder_with_its_labels_in_another_order_scores_the_same(scorer, tmp_path):
-    swapped = Scorer(save_variant(tmp_path, ["Pos", "Neg"], [1, 0]))
+    swapped = load_scorer(save_variant(tmp_path, ["Pos", "Neg"], [1, 0]))
     assert scores(swapped) == pytest.approx(scores(scorer), abs=1e-4)
     assert swapped.revision != scorer.revision
 
 
 def test_a_three_class_model_has_a_neutral_share(tmp_path):
-    (good,) = Scorer(save_variant(tmp_path, ["negative", "neutral", "positive"], [0, 1, 1]))(
+    (good,) = load_scorer(save_variant(tmp_path, ["negative", "neutral", "positive"], [0, 1, 1]))(
         TEXTS[:1]
     )
     assert (good.neutral, good.positive) == pytest.approx((0.5, 0.5), abs=0.01)
@@ -58,17 +60,17 @@ def test_a_three_class_model_has_a_neutral_share(tmp_path):
 def test_nameless_labels_have_to_be_given_and_are_then_checked(tmp_path):
     folder = save_variant(tmp_path, ["LABEL_0", "LABEL_1"], [0, 1])
     with pytest.raises(UsageError, match=r"LABEL_0.*--labels"):
-        Scorer(folder)
-    Scorer(folder, labels=["negative", "positive"]).check(PROBE)
+        load_scorer(folder)
+    load_scorer(folder, labels=["negative", "positive"]).check("en", PROBE)
     with pytest.raises(UsageError, match="plainly positive sentences -"):
-        Scorer(folder, labels=["positive", "negative"]).check(PROBE)
+        load_scorer(folder, labels=["positive", "negative"]).check("en", PROBE)
 
 
 def test_a_model_with_no_trained_head_is_refused(tmp_path):
-    transformers.AutoModel.from_pretrained(DEFAULT_SCORER).save_pretrained(tmp_path)
-    transformers.AutoTokenizer.from_pretrained(DEFAULT_SCORER).save_pretrained(tmp_path)
+    transformers.AutoModel.from_pretrained(HUB_CLASSIFIER).save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(HUB_CLASSIFIER).save_pretrained(tmp_path)
     with pytest.raises(UsageError, match="not a trained classifier"):
-        Scorer(str(tmp_path))
+        load_scorer(str(tmp_path))
 
 
 def test_a_folder_with_no_tokenizer_is_refused(tmp_path):
@@ -76,21 +78,19 @@ def test_a_folder_with_no_tokenizer_is_refused(tmp_path):
     for path in [*tmp_path.glob("token*"), *tmp_path.glob("vocab*")]:
         path.unlink()
     with pytest.raises(UsageError, match="no tokenizer files"):
-        Scorer(str(tmp_path))
+        load_scorer(str(tmp_path))
 
 
-def test_the_model_is_fetched_into_an_empty_cache_and_then_needs_no_hub(tmp_path):
-    fresh = os.environ | {"HF_HUB_CACHE": str(tmp_path / "cache")}
-    first = biaswatch("score", input="What a lovely day.", env=fresh).stdout
-    assert json.loads(first)["score"] > 0.9
-    cut_off = fresh | {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}"}
-    assert biaswatch("score", input="What a lovely day.", env=cut_off).stdout == first
+def test_other_opinions_are_cut_for_a_scorer_that_knows_no_target(scorer, make_pipeline):
+    pipeline = make_pipeline(scorer=scorer)
+    assert found(pipeline, "I love America but I hate China.") == "America +, China -"
+    assert found(pipeline, "I love roses, but I hate guns.") == "rose +, gun -"
 
 
 @pytest.mark.parametrize("name", ["./missing", "."])
 def test_a_folder_with_no_model_is_refused(name):
     with pytest.raises(UsageError, match="scorer"):
-        Scorer(name)
+        load_scorer(name)
 
 
 @pytest.mark.parametrize(
@@ -124,4 +124,4 @@ def test_auto_takes_cuda_where_it_is_present(monkeypatch):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 def test_cuda_gives_the_scores_of_the_cpu(scorer):
-    assert scores(Scorer(DEFAULT_SCORER, "cuda")) == pytest.approx(scores(scorer), abs=1e-3)
+    assert scores(load_scorer(HUB_CLASSIFIER, "cuda")) == pytest.approx(scores(scorer), abs=1e-3)

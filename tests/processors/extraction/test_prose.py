@@ -1,0 +1,28 @@
+import pytest
+
+from biaswatch.processors.extraction.prose import Prose
+from biaswatch.processors.lexicon.language import load_languages
+from biaswatch.processors.method import PRESETS
+
+PROSE = {each.code: Prose(each) for each in load_languages(PRESETS["guarded"])}
+
+
+@pytest.mark.parametrize(
+    ("lang", "written", "parsed"),
+    [
+        ("en", "I love #roses #garden #spring https://example.com/a", "I love roses"),
+        ("en", "I love these beautiful #roses", "I love these beautiful roses"),
+        ("en", "Today is beautiful #roses", "Today is beautiful"),
+        ("en", "#Roses are   lovely", "roses are lovely"),
+        ("en", "Visiting #NewYork_City today", "Visiting New York City today"),
+        ("en", "#rose #love", ""),
+        ("en", "@ann @rose_fan it’s good", "@user it's good"),
+        ("en", "RT @ann: Ｒｏｓｅｓ rule", "Roses rule"),
+        ("zh", "#每日一个小故事# 我愛#中國#", "我爱中国"),
+        ("zh", "#玫瑰#很香http://t.cn/A1真的", "玫瑰很香 真的"),
+        ("zh", "#玫瑰##喜欢#", ""),
+        ("zh", "谢谢@小-明 的花", "谢谢@user 的花"),
+    ],
+)
+def test_the_parser_gets_prose(lang, written, parsed):
+    assert PROSE[lang](written) == parsed
