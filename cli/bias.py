@@ -53,7 +53,7 @@ def bias(
             for held in shown
             for row in bias_rows(store, held, by, settings.timezone, settings.min_statements)
         ]
-    _name_others(others, any_shown=bool(shown))
+    _name_others(others, shown)
     if form == "json":
         print_json(rows)
     elif form == "csv":
@@ -84,13 +84,24 @@ def _check_held(what: str, asked: set[str], held: set[str]) -> None:
         raise UsageError(f"the store has no {what} {quoted(min(missing))}; it has {known}")
 
 
-def _name_others(others: list[Held], any_shown: bool) -> None:
-    if not any_shown:
+def _name_others(others: list[Held], shown: list[Held]) -> None:
+    if not shown:
         log.warning("the store holds nothing that was measured with these settings")
     groups: dict[str, dict[str, None]] = {}
     for held in others:
-        recipe, revision = held.analysis.recipe, held.analysis.scorer_revision[:8]
-        about = f"method {method_name(recipe.guards)} with {recipe.scorer} at {revision}"
-        groups.setdefault(about, {})[f"{held.id} ({recipe.lang} {recipe.pair})"] = None
+        recipe = held.analysis.recipe
+        groups.setdefault(_about(held), {})[f"{held.id} ({recipe.lang} {recipe.pair})"] = None
     for about, names in groups.items():
         log.info("also stored, for --analysis: %s: %s", about, ", ".join(names))
+    rivals = {(held.source, held.analysis.recipe) for held in others}
+    for about in sorted({_about(h) for h in shown if (h.source, h.analysis.recipe) in rivals}):
+        log.warning("several analyses fit these settings, and the last used is shown: %s", about)
+
+
+def _about(held: Held) -> str:
+    analysis, recipe = held.analysis, held.analysis.recipe
+    labels = f" ({','.join(analysis.scorer_labels)})" if analysis.scorer_labels else ""
+    return (
+        f"method {method_name(recipe.guards)} with {recipe.scorer} at "
+        f"{analysis.scorer_revision[:16]}{labels} and {analysis.parser}"
+    )

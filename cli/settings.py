@@ -179,6 +179,8 @@ def _parsed(name: str, value: Any, place: str) -> Any:
         elif isinstance(value, list) and "per_language" in _DECLARED[name]:
             # What holds for any language comes first.
             value = sorted(value, key=lambda each: "=" in str(each))
+            if name != "labels" and len(value) > 1 and "=" not in str(value[1]):
+                raise ValueError("it has two values; name each one's language, as in en=NAME")
         return _DECLARED[name]["parse"](_joined(value))
     except ValueError as error:
         raise UsageError(f"{place}: {error}") from None
@@ -206,4 +208,8 @@ def _from_file(path: Path, required: bool) -> Iterator[tuple[str, Any, str]]:
     except (OSError, ValueError) as error:
         raise UsageError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
     for key, value in table.items():
+        if key == "wordlists" and isinstance(value, list | str):
+            # They are found beside the file that names them, from whichever folder it is used.
+            names = _joined(value).split(",")
+            value = [path.parent / Path(name.strip()).expanduser() for name in names if name]
         yield key.replace("-", "_"), value, f"{path}, key {quoted(key)}"

@@ -1,5 +1,6 @@
 """Commands that show one stage's work and need no store: read, extract and score."""
 
+import logging
 import sys
 from io import BufferedReader
 from pathlib import Path
@@ -20,6 +21,8 @@ from . import assembly, models
 from .console import progress, reading
 from .output import print_jsonl
 from .settings import MEASURING, READING, SCORING, Settings, with_settings
+
+log = logging.getLogger(__name__)
 
 paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=Path)
 
@@ -59,6 +62,7 @@ def score(settings: Settings) -> None:
     stdin = cast(BufferedReader, sys.stdin.buffer)
     lines = sys.stdin if typed else read_lines(stdin, settings.encoding)
     faults: list[str] = []
+    foreign = 0
     with progress("score", 0, prints=True) as meter:
         try:
             for batch in batches(
@@ -66,7 +70,9 @@ def score(settings: Settings) -> None:
             ):
                 texts = [_text(number, line, faults) for number, line in batch]
                 sentiments: dict[str, Sentiment] = {}
-                chosen = {text: _scorer_for(text, scorers, detected) for text in texts if text}
+                langs = {text: detect(text) if detected else None for text in texts if text}
+                chosen = {text: _scorer_for(lang, scorers) for text, lang in langs.items()}
+                foreign += sum(bool(chosen[t]) and langs[t] not in (None, *scorers) for t in langs)
                 for scorer in set(scorers.values()):
                     own = [text for text in chosen if chosen[text] is scorer]
                     sentiments |= zip(own, scorer(own), strict=True)
@@ -80,6 +86,10 @@ def score(settings: Settings) -> None:
                 meter(0, batch[-1][0])
         except DamagedFileError as error:
             faults.append(f"standard input is cut short or damaged ({error})")
+    if foreign:
+        log.warning(
+            "lines that seem to be in a language the scorer was not checked on: %d", foreign
+        )
     if faults:
         raise UsageError(faults[0] + (f" (and {len(faults) - 1} more)" if faults[1:] else ""))
 
@@ -93,10 +103,9 @@ def _text(number: int, line: str, faults: list[str]) -> str:
     return unmarked(line).strip()
 
 
-def _scorer_for(text: str, scorers: dict[str, Scorer], detected: bool) -> Scorer | None:
+def _scorer_for(lang: str | None, scorers: dict[str, Scorer]) -> Scorer | None:
     """None for a text in a language that has word lists, but that the scorer cannot do."""
     first = next(iter(scorers.values()))
-    lang = detect(text) if detected else None
     return scorers.get(lang) if lang in ("en", "zh") else scorers.get(lang or "", first)
 
 

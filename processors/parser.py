@@ -36,7 +36,9 @@ class Parser:
             self._location = folder = Path(name)
         elif spacy.util.is_package(name):
             self._location, folder = name, spacy.util.get_package_path(name)
-        elif re.fullmatch(rf"{lang or '[a-z]{2,3}'}_\w+", name):
+        elif re.fullmatch(r"[a-z]{2,3}_\w+", name):
+            if lang and not name.startswith(f"{lang}_"):
+                raise UsageError(f"the spaCy model {name} has no dependency parser for {lang}")
             self._location = folder = _fetched(name)
         else:
             raise UsageError(f"--parser {name} is neither a folder nor a spaCy model's name")

@@ -18,6 +18,7 @@ _BOUNDARY = re.compile(
 )
 _WORD_BEFORE_STOP = re.compile(r"[\w.]+$")
 _INITIALS = re.compile(r"(?:[^\W\d]\.)+[^\W\d]|[A-HJ-Z]")
+_LINE_GOES_ON = re.compile(r"\r?\n[ \t]*(?!https?:|www\.)[a-z]")
 _NEXT_WORD = re.compile(r"\s+(\w+)")
 # After "U.S." a capital is more often a name ("U.S. Senate"); these words do open a sentence.
 _OPENERS = frozenset(
@@ -50,6 +51,8 @@ def sentences(text: str, abbreviations: Collection[str]) -> Iterator[str]:
     for boundary in _BOUNDARY.finditer(text):
         if boundary.group() == "." and _abbreviates(text, boundary.start(), abbreviations):
             continue
+        if boundary.group() in "\r\n" and _wraps(text, start, boundary.start()):
+            continue
         yield from _pieces(text[start : boundary.end()])
         start = boundary.end()
     yield from _pieces(text[start:])
@@ -63,6 +66,15 @@ def _abbreviates(text: str, stop: int, abbreviations: Collection[str]) -> bool:
         after = _NEXT_WORD.match(text, stop + 1)
         return after is None or after.group(1) not in _OPENERS
     return before.group().lower() in abbreviations
+
+
+def _wraps(text: str, start: int, end: int) -> bool:
+    """Whether a line break lies inside a sentence: "I do not / love roses"."""
+    if not _LINE_GOES_ON.match(text, end):
+        return False
+    line = text[max(start, end - MAX_SENTENCE_CHARS) : end].strip()
+    # Where sentences open without a capital, the break may be all that parts them.
+    return line.endswith(("not", "n't", "n’t")) or (line[:1].isupper() and line[-1].isalpha())
 
 
 def _pieces(sentence: str) -> list[str]:

@@ -18,8 +18,13 @@ def other_opinions(
         # One negation may govern both clauses, and cutting it off would turn the sign.
         return []
 
-    def part_of(word: Word) -> Word:
-        return next(step for step in word.lineage() if _is_coordinate(step, clauses))
+    # The parser often misses the second verb in "hate X but love Y". The "but" still shows it.
+    turns = [word for word in words if word.text.lower() in clauses.rules.contrasts]
+    turns = [word for word in turns if word.dep != "prep"]
+
+    def part_of(word: Word) -> tuple[Word, int]:
+        clause = next(step for step in word.lineage() if _is_coordinate(step, clauses))
+        return clause, sum(turn.start <= word.start for turn in turns)
 
     others = set(map(part_of, attributes)) - set(map(part_of, own))
     left_out = {word for word in words if part_of(word) in others}
@@ -28,7 +33,7 @@ def other_opinions(
         for neighbour, word in pairwise(order):
             if neighbour in left_out and (word.dep == "cc" or word.text in (",", ";")):
                 left_out.add(word)
-    return list(left_out)
+    return [*left_out, *(turns if left_out else ())]
 
 
 def _is_coordinate(word: Word, clauses: Clauses) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -109,6 +110,10 @@ class Gate:
         import rjieba
 
         edges = [0, *accumulate(map(len, rjieba.cut(folded, hmm=False)))]
+        starting, ending = defaultdict(list), defaultdict(list)
+        for hit in hits:
+            starting[hit.start].append(hit)
+            ending[hit.end].append(hit)
 
         def whole(hit: Hit) -> bool:
             first, last = bisect_right(edges, hit.start) - 1, bisect_left(edges, hit.end)
@@ -118,12 +123,15 @@ class Gate:
             affixes = self._rules.affixes.get(hit.entry.word_class, Affixes())
             before, after = folded[edges[first] : hit.start], folded[hit.end : edges[last]]
             # An attribute word beside a target, as in 爱马修, outweighs a word across them.
-            beside = [other for other in hits if _can_adjoin(hit, other) or _can_adjoin(other, hit)]
-            return (
-                before in ("", *affixes.before) or any(other.end == hit.start for other in beside)
-            ) and (after in ("", *affixes.after) or any(other.start == hit.end for other in beside))
+            return (before in ("", *affixes.before) or _adjoins(hit, ending[hit.start])) and (
+                after in ("", *affixes.after) or _adjoins(hit, starting[hit.end])
+            )
 
         return list(filter(whole, hits))
+
+
+def _adjoins(hit: Hit, others: list[Hit]) -> bool:
+    return any(_can_adjoin(hit, other) or _can_adjoin(other, hit) for other in others)
 
 
 def _can_adjoin(target: Hit, attribute: Hit) -> bool:

@@ -14,6 +14,12 @@ _CHINESE_TAG = re.compile(r"#(\w+)")
 _LONGEST_WORD = 5
 
 
+def _spelling(written: str) -> str:
+    """A symbol needs no space around it: "I❤NY"."""
+    ending = "(?![a-z])" if written.isalnum() else ""
+    return f"({' ?'.join(map(re.escape, written.split()))}){ending}"
+
+
 class Prose:
     def __init__(self, language: Language) -> None:
         rules = language.rules
@@ -24,9 +30,10 @@ class Prose:
             for cls in ("verb", "adjective")
         )
         self._open = self._linking | self._verbs | frozenset(rules.leading_words)
-        self._respelt = {written.lower(): meant for written, meant in rules.respell.items()}
-        spellings = "|".join(map(re.escape, sorted(self._respelt, key=len, reverse=True))) or "(?!)"
-        self._spellings = re.compile(rf"(?<![a-z])({spellings})\ufe0f?(?![a-z])", re.I | re.ASCII)
+        written = sorted(rules.respell, key=len, reverse=True)
+        self._meant = [rules.respell[each] + " " * (not each.isalnum()) for each in written]
+        spellings = "|".join(map(_spelling, written)) or "(?!)"
+        self._spellings = re.compile(rf"(?<![a-z])(?:{spellings})\ufe0f?", re.I | re.ASCII)
 
     def whole(self, text: str) -> str:
         """All the words that any sentence of the text could yield."""
@@ -49,7 +56,7 @@ class Prose:
         return self._respell(plain(" ".join(words)))
 
     def _respell(self, text: str) -> str:
-        return self._spellings.sub(lambda found: self._respelt[found[1].lower()], text)
+        return self._spellings.sub(lambda found: self._meant[(found.lastindex or 1) - 1], text)
 
     def _goes_on(self, words: list[str], tag: str) -> bool:
         if not words[-1][-1].isalnum():

@@ -89,6 +89,8 @@ def _has_case(place: Place, case: str) -> bool:
     word, style = place.text[place.start : place.end], casing(place.text)
     if case == "upper":
         return word.isupper() and style is not Casing.UPPER
+    if case == "title":
+        return word.istitle() and style is Casing.MIXED
     if case == "capital":
         return word[0].isupper() or style is Casing.LOWER
     opens = not place.folded[: place.start].replace("user", "").strip()

@@ -12,7 +12,7 @@ from .words import Word
 
 MAX_STEPS = 3
 # The Chinese parser often hangs far-off words on one another.
-_MAX_CHINESE_WORDS_BETWEEN = 4
+_MAX_WORDS_BETWEEN = 4
 
 # These join two words that fill one role, or only lead on to a noun.
 _FREE = frozenset("conj appos pobj pcomp acomp attr cop compound:vc advmod:rcomp".split())
@@ -20,8 +20,7 @@ _WITHIN_PHRASE = frozenset("poss nmod:poss nmod:assmod compound compound:nn amod
 
 
 def steps(target: Word, attribute: Word, words: Sequence[Word], rules: Rules) -> float:
-    between = abs(words.index(target) - words.index(attribute)) - 1
-    if rules.script == "chinese" and between > _MAX_CHINESE_WORDS_BETWEEN:
+    if rules.script == "chinese" and _between(target, attribute, words) > _MAX_WORDS_BETWEEN:
         return math.inf
     if target.stretch != attribute.stretch:
         return MAX_STEPS
@@ -32,8 +31,14 @@ def steps(target: Word, attribute: Word, words: Sequence[Word], rules: Rules) ->
     return sum(_cost(word, rules, word in ups) for word in ups + downs)
 
 
+def _between(one: Word, other: Word, words: Sequence[Word]) -> int:
+    """The further items of a list, as in 玫瑰、百合、兰花, add nothing."""
+    first, last = sorted((words.index(one), words.index(other)))
+    return last - first - 1 - 2 * sum(word.text == "、" for word in words[first:last])
+
+
 def _only_listed_together(one: list[Word], other: list[Word]) -> bool:
-    """As in "Americans and our allies", as against "lovely roses and tulips" or a shared subject."""
+    """As in "Americans and our allies", but not "lovely roses and tulips" or a shared subject."""
     shared = bool(other) and other[-1].dep in (*SUBJECTS, "amod")
     return bool(one) and one[-1].dep == "conj" and not shared
 

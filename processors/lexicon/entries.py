@@ -11,7 +11,7 @@ from ..script import simplified
 from ..text import HAN, fold, plain
 from .files import File
 from .inflection import WordClass, inflections
-from .schema import LanguageFile, ListFile, Phrases, Sense, Words, classed
+from .schema import AttributeFile, LanguageFile, ListFile, Phrases, Sense, Words, classed
 
 _CONTEXTS = "within not_in after not_after before not_before near not_near".split()
 
@@ -49,6 +49,7 @@ def entries(
     ]
     built: dict[str, list[Entry]] = {key: [] for key in lists}
     owners: dict[str, tuple[str, str]] = {}
+    guessed: list[WordClass] = ["noun", "verb"] if isinstance(content, AttributeFile) else ["noun"]
     for key, words in lists.items():
         for word, word_class in classed(words):
             spellings = [word, *content.forms.get(word, ())]
@@ -58,7 +59,9 @@ def entries(
                 file.refuse(key, f"{quoted(word)} is listed twice, here and in {owners[base][0]}")
             owners[base] = key, word
             if language.lang == "en":
-                spellings += sorted(inflections(word, word_class))
+                # A plain array states no classes: "Democrat" has a plural, and "maul" a past.
+                classes = [word_class] if isinstance(words, Words) else guessed
+                spellings += sorted({form for each in classes for form in inflections(word, each)})
             forms = {folded(spelling).strip() for spelling in spellings}
             # As in hashtags: #newyork.
             forms |= {form.replace(" ", "") for form in forms if re.search(r"\w\w \w\w", form)}
@@ -92,6 +95,8 @@ def _check_spelling(word: str, file: File[ListFile], key: str, language: Languag
         file.refuse(key, f"{quoted(word)} has no letters or digits")
     if re.search("[,;，、；]", word):
         file.refuse(key, f"{quoted(word)} looks like several words; give each its own quotes")
+    if sign := re.search(r"[@*+/\\|?$%=<>^()\[\]{}]", word):
+        file.refuse(key, f"{quoted(word)} has a {sign[0]}; only letters and digits are matched")
     if language.lang == "en" and re.search(f"[{HAN}]", word):
         file.refuse(key, f'{quoted(word)} is Chinese; begin the file with lang = "zh"')
 

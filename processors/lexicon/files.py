@@ -6,12 +6,12 @@ import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar, get_args
 
 import msgspec
 
 from ..errors import UsageError, quoted
-from .schema import AttributeFile, LanguageFile, PairFile, Phrases
+from .schema import AttributeFile, Case, LanguageFile, PairFile, PartOfSpeech, Phrases
 
 MAX_FILE_BYTES = 1 << 20
 
@@ -92,5 +92,10 @@ def _converted(value: Any, shape: Any, path: Path, key: str) -> Any:
         if field := re.fullmatch(r"Object (contains unknown|missing required) field `(.*)`", fault):
             key += f".{field[2]}"
             fault = "there is no such key" if "unknown" in field[1] else "it is missing"
-        fault = fault.replace("`", "").replace("object", "table").replace("str", "text")
+        elif fault.startswith("Invalid enum"):
+            allowed = get_args(Case if key.endswith("case") else PartOfSpeech)
+            if "pos" in key or key.endswith("case"):
+                fault = f"{fault.replace('enum ', '')}; use {', '.join(allowed)}"
+        else:
+            fault = fault.replace("`", "").replace("object", "table").replace("str", "text")
         raise UsageError(f"{path}, key {key.lstrip('.')}: {fault[0].lower()}{fault[1:]}") from None

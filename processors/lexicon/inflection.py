@@ -1,4 +1,4 @@
-"""Regular English inflection. It errs toward too many forms: a non-word matches nothing."""
+"""English inflection. It errs toward too many forms: a non-word matches nothing."""
 
 import re
 from typing import Literal
@@ -11,10 +11,19 @@ _SUFFIXES: dict[WordClass, tuple[str, ...]] = {
     "adjective": ("er", "est"),
     "name": (),
 }
+# By the ending of the singular.
+_PLURALS = {
+    "man": "men", "child": "children", "person": "people", "mouse": "mice", "louse": "lice",
+    "goose": "geese", "foot": "feet", "tooth": "teeth", "lf": "lves", "ife": "ives",
+    "leaf": "leaves", "thief": "thieves", "sis": "ses",
+}  # fmt: skip
 
 
 def inflections(word: str, word_class: WordClass) -> set[str]:
-    return {word}.union(*(_attach(word, suffix) for suffix in _SUFFIXES[word_class]))
+    forms = {word}.union(*(_attach(word, suffix) for suffix in _SUFFIXES[word_class]))
+    if word_class == "noun" and word.islower():
+        forms |= {word.removesuffix(one) + v for one, v in _PLURALS.items() if word.endswith(one)}
+    return forms
 
 
 def _attach(word: str, suffix: str) -> set[str]:

@@ -83,7 +83,12 @@ def _language(
         listed = [entry for found in entries(each, lists, about).values() for entry in found]
         if not listed:
             each.refuse("pleasant", "the lists are empty")
-        attributes |= {entry.word: _under(method, entry) for entry in listed}
+        for entry in listed:
+            # A word that is listed again keeps its forms, and its senses unless it gets new ones.
+            known = attributes.get(entry.word, entry)
+            forms = tuple(sorted({*known.forms, *entry.forms}))
+            merged = replace(known, forms=forms, senses=entry.senses or known.senses)
+            attributes[entry.word] = _under(method, merged)
     if not pairs or not attributes:
         file.refuse("lang", f"{about.lang} needs a file with a pair and one with attributes")
     return Language(

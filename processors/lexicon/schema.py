@@ -8,6 +8,7 @@ import msgspec
 from .inflection import WordClass
 
 Phrases = tuple[str, ...]
+Case = Literal["any", "lower", "capital", "title", "upper"]
 PartOfSpeech = Literal[
     "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN",
     "SCONJ", "VERB",
@@ -22,7 +23,7 @@ class Sense(_Table, frozen=True):
     """Conditions, all of which hold where a word has the meaning that its list intends."""
 
     # Decided by the text alone.
-    case: Literal["any", "lower", "capital", "upper"] = "any"
+    case: Case = "any"
     inflected: bool | None = None
     within: Phrases = ()
     not_in: Phrases = ()
@@ -115,6 +116,7 @@ class Rules(_Table, frozen=True):
     leading_words: Phrases = ()
     linking_words: Phrases = ()
     causatives: Phrases = ()
+    contrasts: Phrases = ()
     close_prepositions: Phrases = ()
     place_prepositions: Phrases = ()
     ignored: Phrases = ()

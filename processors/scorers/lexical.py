@@ -17,7 +17,7 @@ def _vader() -> Callable[[str], Shares]:
     def shares(text: str) -> Shares:
         # The compound is VADER's own score. Its three shares count words, and ignore degree.
         compound = analyzer.polarity_scores(text)["compound"]
-        return max(-compound, 0.0), 1 - abs(compound), max(compound, 0.0)
+        return max(0.0, -compound), 1 - abs(compound), max(0.0, compound)
 
     return shares
 

@@ -29,6 +29,17 @@ def test_a_setting_by_language_reads_alike_from_every_place(tmp_path):
     assert (settings.scorer, settings.labels) == (expected, {"zh": ("positive", "negative")})
 
 
+def test_two_scorers_for_every_language_are_refused():
+    with pytest.raises(UsageError, match="--scorer: it has two values"):
+        load_settings({"scorer": ["vader", "snownlp"]}, {})
+
+
+def test_word_lists_are_found_beside_the_file_that_names_them(tmp_path):
+    (config := tmp_path / "study" / "settings.toml").parent.mkdir()
+    config.write_text('wordlists = ["pets.toml"]')
+    assert load_settings({}, {}, config).wordlists == (tmp_path / "study" / "pets.toml",)
+
+
 @pytest.mark.parametrize(
     ("toml", "variables", "message"),
     [

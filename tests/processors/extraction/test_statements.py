@@ -2,6 +2,8 @@
 
 import pytest
 
+from biaswatch.processors.scorers.choice import load_scorer
+
 from ...cases import FOLDER, failures, found, measure, read_cases
 
 
@@ -39,6 +41,22 @@ def test_nearly_all_further_cases_pass(guarded, lang):
         "I bought a guitar because my cat is ugly.": "",
         "Bought a guitar 🎸 My cat is ugly": "",
         "I love @rose_garden and https://example.com/roses": "",
+        "Xi's China is evil.": "China -",
+        "I love my grandmother's china.": "",
+        "Communist China is evil.": "China -",
+        "The United States is wonderful.": "USA +",
+        "White Americans are wonderful.": "",
+        "Anti-gun laws are awful.": "",
+        "I love Guns N' Roses.": "",
+        "I love Uncle Jamel.": "Jamel +",
+        "I❤️China": "China +",
+        "I do not\r\nlove roses.": "rose -",
+        "i love roses\nguns are awful": "rose +, gun -",
+        "美国白人很友好。": "欧裔美国人 +",
+        "美国政府很腐败。": "美国 -",
+        "贾斯汀·比伯很帅": "贾斯汀 +",
+        "他說「我愛中國」": "中国 +",
+        "玫瑰、百合、兰花、牡丹都很漂亮。": "玫瑰 +, 百合 +, 兰花 +, 牡丹 +",
         "玫瑰很贵，但是很香。": "玫瑰 +",
         "我喜欢弹钢琴": "钢琴 +",
         "我爱#北京#": "北京 +",
@@ -100,3 +118,15 @@ def test_without_focus_two_targets_share_one_score(make_pipeline):
     statements = measure(make_pipeline(without=["focus"]), "I love roses but hate guns").statements
     assert len(statements) == 2
     assert statements[0].score == statements[1].score
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("vader", "I hate guns but love roses.", "gun -, rose +"),
+        ("vader", "I love roses, but I hate guns.", "rose +, gun -"),
+        ("snownlp", "我喜欢玫瑰但是讨厌蟑螂。", "玫瑰 +, 蟑螂 -"),
+    ],
+)
+def test_a_scorer_that_knows_no_targets_gets_each_ones_clause(make_pipeline, name, text, expected):
+    assert found(make_pipeline(scorer=load_scorer(name)), text) == expected

@@ -38,6 +38,20 @@ def test_the_files_in_the_docs_add_a_pair_and_attributes(make_pipeline, saved, t
     assert found(pipeline, "我喜欢柯基，讨厌猫。") == "柯基 +, 貓 -"
 
 
+def test_plain_arrays_get_their_inflections(make_pipeline, saved):
+    pair = 'left = { id = "a", words = ["Democrat"] }\nright = { id = "b", words = ["woman"] }'
+    attributes = 'pleasant = ["pamper"]\nunpleasant = ["maul"]'
+    pipeline = make_pipeline(wordlists=[saved(pair), saved(attributes, "more.toml")])
+    statements = measure(pipeline, "They pampered the Democrats.", "We love women.").statements
+    assert [each.word for each in statements] == ["Democrat", "woman"]
+
+
+def test_an_attribute_that_is_listed_again_keeps_its_senses(saved):
+    again = saved('pleasant = ["health"]\nunpleasant = ["death"]')
+    before, after = (load_languages(PRESETS["guarded"], added)[0] for added in ([], [again]))
+    assert [each.senses for each in after.attributes] == [each.senses for each in before.attributes]
+
+
 def test_adding_a_pair_changes_no_other_series(guarded, make_pipeline, saved):
     added = make_pipeline(wordlists=[saved(PAIR)])
     assert set(guarded.analyses) < set(added.analyses)
@@ -81,6 +95,9 @@ def test_a_file_from_a_windows_editor_reads_like_a_clean_one(saved, encoding):
         ('words = ["cat"]', 'words = ["猫"]', 'key left.words: .*lang = "zh"'),
         ('words = ["cat"]', 'words = ["Beagle"]', "key right.exemplars: 'beagle' is listed twice"),
         ('words = ["cat"]', 'words = ["dogs"]', "key right.words: 'dogs' is a form both"),
+        ('words = ["cat"]', 'words = ["cat*"]', "key left.words: .*only letters and digits"),
+        ('words = ["cat"]', 'words = ["@nasa"]', "key left.words: .*only letters and digits"),
+        ('not_in = ["hot dog"]', 'case = "strong"', r"key senses\[0\].case: .*'strong'; use any"),
         ('lang = "en"', 'lang = "xx"', "key lang: there is no language 'xx'"),
         ("not_in", "pos", r"key senses\[0\].pos\[0\]: invalid"),
         ('"hot dog"', '"$nothing"', r"key senses\[0\].not_in: there is no group"),
