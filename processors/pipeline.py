@@ -100,6 +100,7 @@ def _run(
         for (index, sentence), words in zip(gated, parsed, strict=True):
             result.outcomes[index] = "no_clause"
             found += ((index, sentence, each) for each in extractor.findings(sentence, words))
+            pulse()
     with result.stage("score"):
         sentiments = track.scorer([finding.view for *_, finding in found], pulse)
     for (index, sentence, finding), sentiment in zip(found, sentiments, strict=True):

@@ -103,6 +103,12 @@ class Gate:
         found.attributes[:] = [
             a for a in found.attributes if not any(map(a.overlaps, found.targets))
         ]
+        if not self._spaced:
+            # In 好无聊 the first word only gives the degree.
+            starts = {a.start for a in found.attributes}
+            found.attributes[:] = [
+                a for a in found.attributes if a.end - a.start > 1 or a.end not in starts
+            ]
         return found
 
     def _whole_words(self, folded: str, hits: list[Hit]) -> list[Hit]:
