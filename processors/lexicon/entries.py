@@ -60,7 +60,7 @@ def entries(
             owners[base] = key, word
             if language.lang == "en":
                 # A plain array states no classes: "Democrat" has a plural, and "maul" a past.
-                classes = [word_class] if isinstance(words, Words) else guessed
+                classes = (word_class,) if isinstance(words, Words) else guessed
                 spellings += sorted({form for each in classes for form in inflections(word, each)})
             forms = {folded(spelling).strip() for spelling in spellings}
             # As in hashtags: #newyork.

@@ -58,7 +58,8 @@ class Words(_Table, frozen=True):
 def classed(words: Words | Phrases) -> Iterator[tuple[str, WordClass]]:
     """In a plain list, a word with a capital is a name and any other is a noun."""
     if not isinstance(words, Words):
-        yield from ((word, "noun" if word == word.lower() else "name") for word in words)
+        for word in words:
+            yield word, "noun" if word == word.lower() else "name"
         return
     lists: dict[WordClass, Phrases] = {
         "noun": words.nouns,
@@ -67,7 +68,8 @@ def classed(words: Words | Phrases) -> Iterator[tuple[str, WordClass]]:
         "name": words.names,
     }
     for word_class, listed in lists.items():
-        yield from ((word, word_class) for word in listed)
+        for word in listed:
+            yield word, word_class
 
 
 class Concept(_Table, frozen=True):
