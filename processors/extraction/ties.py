@@ -10,13 +10,16 @@ from ..lexicon.schema import Rules
 from .clauses import SUBJECTS
 from .words import Word
 
-MAX_STEPS = 3
+# Of real statements whose words are further apart, fewer than half tie them.
+MAX_STEPS = 2
 # The Chinese parser often hangs far-off words on one another.
 _MAX_WORDS_BETWEEN = 4
 
 # These join two words that fill one role, or only lead on to a noun.
 _FREE = frozenset("conj appos pobj pcomp acomp attr cop compound:vc advmod:rcomp".split())
-_WITHIN_PHRASE = frozenset("poss nmod:poss nmod:assmod compound compound:nn amod".split())
+_WITHIN_PHRASE = frozenset("poss nmod:poss nmod:assmod compound compound:nn amod name".split())
+_SMALL_CLAUSES = frozenset({"xcomp", "pcomp", "acl"})
+_SAID_OF_SUBJECT = frozenset({"dobj", "obj", "oprd", "advmod", "ccomp"})
 
 
 def steps(target: Word, attribute: Word, words: Sequence[Word], rules: Rules) -> float:
@@ -26,9 +29,9 @@ def steps(target: Word, attribute: Word, words: Sequence[Word], rules: Rules) ->
         return MAX_STEPS
     ups, downs = list(target.lineage()), list(attribute.lineage())
     ups, downs = [w for w in ups if w not in downs], [w for w in downs if w not in ups]
-    if _only_listed_together(ups, downs) or _only_listed_together(downs, ups):
+    if _only_listed_together(ups, downs) or _describes_another(ups, downs, rules):
         return math.inf
-    return sum(_cost(word, rules, word in ups) for word in ups + downs)
+    return sum(_to_target(w, rules) for w in ups) + sum(_to_attribute(w, rules) for w in downs)
 
 
 def _between(one: Word, other: Word, words: Sequence[Word]) -> int:
@@ -37,23 +40,54 @@ def _between(one: Word, other: Word, words: Sequence[Word]) -> int:
     return last - first - 1 - 2 * sum(word.text == "、" for word in words[first:last])
 
 
-def _only_listed_together(one: list[Word], other: list[Word]) -> bool:
+def _only_listed_together(ups: list[Word], downs: list[Word]) -> bool:
     """As in "Americans and our allies", but not "lovely roses and tulips" or a shared subject."""
-    shared = bool(other) and other[-1].dep in (*SUBJECTS, "amod")
-    return bool(one) and one[-1].dep == "conj" and not shared
+    up, down = (path[-1].dep if path else "" for path in (ups, downs))
+    return (up == "conj" and down not in (*SUBJECTS, "amod")) or (
+        down == "conj" and up not in SUBJECTS
+    )
 
 
-def _cost(word: Word, rules: Rules, to_target: bool) -> float:
+def _describes_another(ups: list[Word], downs: list[Word], rules: Rules) -> bool:
+    """In "a dangerous journey to America" it is the journey that is dangerous."""
+    loose = any(_preposition(word) not in (None, *rules.close_prepositions) for word in ups)
+    return loose and any(word.dep in ("amod", "compound") for word in downs)
+
+
+def _to_target(word: Word, rules: Rules) -> float:
+    if word.dep in _SMALL_CLAUSES and not _completes_verb(word):
+        # "The failure to put America first"
+        return 1.5
+    preposition = _preposition(word)
+    if preposition is None or preposition in rules.close_prepositions or word.dep in _FREE:
+        return _cost(word, rules)
+    # A place is only the setting, except in "I love living in Beijing".
+    setting = preposition in rules.place_prepositions and not _completes_verb(word.head)
+    return 2.5 if setting else 1.5
+
+
+def _to_attribute(word: Word, rules: Rules) -> float:
+    if word.dep in _SAID_OF_SUBJECT and word.head and word.head.text.lower() in rules.light_verbs:
+        return 0
+    head = word.head.pos if word.head else ""
+    if head == "AUX" and word.dep in ("prep", "advmod"):
+        # "The pianos are in terrible shape"
+        return 0
+    # In "Ryan should know better" the word judges the action.
+    return 1.5 if word.dep == "advmod" and head == "VERB" else _cost(word, rules)
+
+
+def _cost(word: Word, rules: Rules) -> float:
     if word.dep in _FREE:
         return 0
-    if word.dep in _WITHIN_PHRASE or (
-        word.dep == "xcomp" and word.head and word.head.pos == "VERB"
-    ):
-        return 0.5
+    close = _preposition(word) in rules.close_prepositions
+    return 0.5 if close or word.dep in _WITHIN_PHRASE or _completes_verb(word) else 1
+
+
+def _completes_verb(word: Word | None) -> bool:
+    return bool(word and word.dep == "xcomp" and word.head and word.head.pos == "VERB")
+
+
+def _preposition(word: Word) -> str | None:
     marks = [word] if word.dep == "prep" else [c for c in word.children if c.dep == "case"]
-    preposition = marks[0].text.lower() if marks else None
-    if preposition in rules.close_prepositions:
-        return 0.5
-    if preposition is None or not to_target:
-        return 1
-    return 2.5 if preposition in rules.place_prepositions else 1.5
+    return marks[0].text.lower() if marks and word.dep not in _WITHIN_PHRASE else None

@@ -118,6 +118,7 @@ class Rules(_Table, frozen=True):
     leading_words: Phrases = ()
     linking_words: Phrases = ()
     causatives: Phrases = ()
+    light_verbs: Phrases = ()
     contrasts: Phrases = ()
     close_prepositions: Phrases = ()
     place_prepositions: Phrases = ()
