@@ -109,7 +109,13 @@ class Clauses:
             and self._is_predicate(root)
             and not root.has(SUBJECTS | _COMPLEMENTS)
             and not any(word.dep in SUBJECTS for word in between)
+            # Only particles follow it: not 今早的北京，美丽朝霞满天.
+            and all(len(word.text) == 1 for word in words if _follows(word, attribute))
         )
+
+
+def _follows(word: Word, other: Word) -> bool:
+    return word.stretch == other.stretch and word.start > other.start
 
 
 def _conjuncts_before(word: Word) -> list[Word]:

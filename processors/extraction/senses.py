@@ -11,6 +11,7 @@ from .clauses import SUBJECTS
 from .words import Word
 
 _MODIFIERS = frozenset({"compound", "compound:nn", "amod", "nmod"})
+_CHINESE_NAME = re.compile(r"[^\W的是很了在有]{1,12}")
 _SPECIFIERS = frozenset({"det", "poss", "nmod:poss", "nummod", "case"})
 
 
@@ -78,6 +79,7 @@ def _by_text(place: Place, sense: Sense) -> bool:
         and (not sense.near or _occurs(place, sense.near, overlapping=False))
         and not _follows(place, sense.not_after)
         and not _precedes(place, sense.not_before)
+        and not _opens_name(place, sense.not_opening)
         and not _occurs(place, sense.not_near, overlapping=False)
         and not _occurs(place, sense.not_in, overlapping=True)
     )
@@ -105,6 +107,12 @@ def _follows(place: Place, phrases: Sequence[str]) -> bool:
 def _precedes(place: Place, phrases: Sequence[str]) -> bool:
     rest = place.folded[place.end :] + " "
     return rest.startswith(tuple(form for p in phrases for form in _padded(place, p)))
+
+
+def _opens_name(place: Place, endings: Sequence[str]) -> bool:
+    """Chinese has no capitals. A long name shows by its ending, as in 中国青年发展基金会."""
+    run = _CHINESE_NAME.match(place.text, place.end)
+    return bool(run) and any(ending in run[0] for ending in endings)
 
 
 def _padded(place: Place, phrase: str) -> tuple[str, ...]:

@@ -49,14 +49,17 @@ def _only_listed_together(ups: list[Word], downs: list[Word]) -> bool:
 
 
 def _describes_another(ups: list[Word], downs: list[Word], rules: Rules) -> bool:
-    """In "a dangerous journey to America" it is the journey that is dangerous."""
+    """In "a dangerous road to Beijing" it is the road that is dangerous."""
+    if any(word.dep == "compound:nn" for word in downs) and any(w.dep != "conj" for w in ups):
+        # Inside a Chinese compound, such as 天使奖, the word is part of a name.
+        return True
     loose = any(_preposition(word) not in (None, *rules.close_prepositions) for word in ups)
     return loose and any(word.dep in ("amod", "compound") for word in downs)
 
 
 def _to_target(word: Word, rules: Rules) -> float:
     if word.dep in _SMALL_CLAUSES and not _completes_verb(word):
-        # "The failure to put America first"
+        # "Their failure to reach Beijing"
         return 1.5
     preposition = _preposition(word)
     if preposition is None or preposition in rules.close_prepositions or word.dep in _FREE:
@@ -73,7 +76,7 @@ def _to_attribute(word: Word, rules: Rules) -> float:
     if head == "AUX" and word.dep in ("prep", "advmod"):
         # "The pianos are in terrible shape"
         return 0
-    # In "Ryan should know better" the word judges the action.
+    # In "Emily should drive better" the word judges the action.
     return 1.5 if word.dep == "advmod" and head == "VERB" else _cost(word, rules)
 
 

@@ -13,7 +13,7 @@ from .files import File
 from .inflection import WordClass, inflections
 from .schema import AttributeFile, LanguageFile, ListFile, Phrases, Sense, Words, classed
 
-_CONTEXTS = "within not_in after not_after before not_before near not_near".split()
+_CONTEXTS = "within not_in after not_after before not_before not_opening near not_near".split()
 
 
 @dataclass(frozen=True)

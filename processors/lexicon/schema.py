@@ -31,6 +31,7 @@ class Sense(_Table, frozen=True):
     not_after: Phrases = ()
     before: Phrases = ()
     not_before: Phrases = ()
+    not_opening: Phrases = ()
     near: Phrases = ()
     not_near: Phrases = ()
     # Decided by the parse.
