@@ -41,11 +41,11 @@ def rows(pipeline: Pipeline, data: Path, unlabelled: Path | None) -> Iterator[tu
 def _draw(pipeline: Pipeline, lang: str, data: Path) -> list[Statement]:
     """Posts are taken in the order of their digests, which a change to the rules leaves alone.
 
-    The highest come first. Take the statements to tune the rules on from the other end.
+    The draw starts in the middle. Statements to tune the rules on are taken from the two ends.
     """
     paths = [data / "corpora" / name for name in _CORPORA[lang]]
     posts: list[Post] = sorted(Inputs(paths, ReadOptions()).posts(), key=lambda p: _digest(p.id))
-    posts.reverse()
+    posts = posts[len(posts) // 2 :] + posts[: len(posts) // 2]
     drawn: list[Statement] = []
     for start in range(0, len(posts), 1000):
         batch = map(with_language, posts[start : start + 1000])

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 _MENTION = "@user"
 # Chinese runs clauses together with commas or spaces, and its parser does far better on each alone.
 CHINESE_BREAK = re.compile(
-    rf"[,，;；:：!！?？。~|+()（）【】…⋯—]|\.\.|\[\w{{1,8}}\]|(?<=[{HAN}”」》]) (?=[{HAN}“「《])| - "
+    rf"[,，;；:：!！?？。~|+()（）【】…⋯—]|\.\.|\[\w{{1,8}}\]"
+    rf"|(?<=[{HAN}”」》]) (?=[{HAN}“「《])| - "
 )
 
 Stretch = list[tuple[Word, str]]

@@ -19,7 +19,7 @@ _MAX_WORDS_BETWEEN = 4
 _FREE = frozenset("conj appos pobj pcomp acomp attr cop compound:vc advmod:rcomp".split())
 _WITHIN_PHRASE = frozenset("poss nmod:poss nmod:assmod compound compound:nn amod name".split())
 _SMALL_CLAUSES = frozenset({"xcomp", "pcomp", "acl"})
-_SAID_OF_SUBJECT = frozenset({"dobj", "obj", "oprd", "advmod", "ccomp"})
+_SAID_OF_SUBJECT = frozenset({"dobj", "obj", "oprd", "advmod", "ccomp", "prep"})
 
 
 def steps(target: Word, attribute: Word, words: Sequence[Word], rules: Rules) -> float:
@@ -43,9 +43,8 @@ def _between(one: Word, other: Word, words: Sequence[Word]) -> int:
 def _only_listed_together(ups: list[Word], downs: list[Word]) -> bool:
     """As in "Americans and our allies", but not "lovely roses and tulips" or a shared subject."""
     up, down = (path[-1].dep if path else "" for path in (ups, downs))
-    return (up == "conj" and down not in (*SUBJECTS, "amod")) or (
-        down == "conj" and up not in SUBJECTS
-    )
+    shared = down in SUBJECTS or (down == "amod" and all(word.dep == "conj" for word in ups))
+    return (up == "conj" and not shared) or (down == "conj" and up not in SUBJECTS)
 
 
 def _describes_another(ups: list[Word], downs: list[Word], rules: Rules) -> bool:
@@ -53,14 +52,18 @@ def _describes_another(ups: list[Word], downs: list[Word], rules: Rules) -> bool
     if any(word.dep == "compound:nn" for word in downs) and any(w.dep != "conj" for w in ups):
         # Inside a Chinese compound, such as 天使奖, the word is part of a name.
         return True
-    loose = any(_preposition(word) not in (None, *rules.close_prepositions) for word in ups)
-    return loose and any(word.dep in ("amod", "compound") for word in downs)
+    prepositions = [found for word in ups if (found := _preposition(word))]
+    loose = not set(prepositions) <= set(rules.close_prepositions)
+    return loose and (len(prepositions) > 1 or any(w.dep in ("amod", "compound") for w in downs))
 
 
 def _to_target(word: Word, rules: Rules) -> float:
     if word.dep in _SMALL_CLAUSES and not _completes_verb(word):
         # "Their failure to reach Beijing"
         return 1.5
+    if word.dep == "xcomp" and word.tag == "VB":
+        # "They failed to protect America's farms" is further off than "I love playing drums".
+        return 1
     preposition = _preposition(word)
     if preposition is None or preposition in rules.close_prepositions or word.dep in _FREE:
         return _cost(word, rules)
@@ -73,11 +76,13 @@ def _to_attribute(word: Word, rules: Rules) -> float:
     if word.dep in _SAID_OF_SUBJECT and word.head and word.head.text.lower() in rules.light_verbs:
         return 0
     head = word.head.pos if word.head else ""
-    if head == "AUX" and word.dep in ("prep", "advmod"):
+    bare = word.head and not word.head.has(("attr", "acomp"))
+    if head == "AUX" and bare and word.dep in ("prep", "advmod"):
         # "The pianos are in terrible shape"
         return 0
     # In "Emily should drive better" the word judges the action.
-    return 1.5 if word.dep == "advmod" and head == "VERB" else _cost(word, rules)
+    loose = word.dep == "prep" and _preposition(word) not in rules.close_prepositions
+    return 1.5 if loose or (word.dep == "advmod" and head == "VERB") else _cost(word, rules)
 
 
 def _cost(word: Word, rules: Rules) -> float:
