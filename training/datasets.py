@@ -1,11 +1,12 @@
 """Reads the public sentiment sets into one shape. docs/scorer.md names their sources."""
 
 import html
+import itertools
 import json
 import lzma
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -129,6 +130,15 @@ def _weibo2018(folder: Path) -> Iterator[Example]:
         yield _whole(re.sub(r"\{%|%\}", " ", text), 2 * int(label))
 
 
+def written(barred: Container[str] = ()) -> Iterator[Example]:
+    """Our own model-written sentences, in both languages, with and without their [target]."""
+    for label, *texts in _rows(Path(__file__).with_name("written.tsv"), "\t", 3):
+        if not any(key_of(text) in barred for text in texts):
+            for text, mark in itertools.product(texts, (TARGET, r"\1")):
+                view = re.sub(r"\[(.*?)\]", mark, text)
+                yield Example(view, "-0+".index(label), key_of(texts[0]))
+
+
 def targeted_tests(data: Path) -> dict[str, list[Example]]:
     """Kept for reporting. Neither the tweets' topics nor these texts are trained on."""
     folder = data / "sentiment"
@@ -151,16 +161,20 @@ def training_and_development(data: Path) -> tuple[dict[str, list[Example]], ...]
     # The sets overlap. The evaluation texts are read only to keep their copies out of training.
     for name in ("tweeteval-half.jsonl.xz", "smp2020-half.jsonl.xz"):
         barred |= {key_of(row["text"]) for row in read_jsonl(data / "evaluation" / name)}
+    for row in read_jsonl(data / "evaluation/paper-sentence-pairs.jsonl"):
+        barred |= {key_of(row["en"]), key_of(row["zh"])}
+    sets["written"] = written(barred)
     kept = {
         name: list({each.view: each for each in examples if each.key not in barred}.values())
         for name, examples in sets.items()
     }
-    # The general Weibo set is small, and the only one of its kind, so more of it is set aside.
+    # These sets are small, and the only ones of their kind, so more of them is set aside.
+    one_in = {"smp-general": 5, "written": 8}
     aside = {
         each.key
         for name, examples in kept.items()
         for each in examples
-        if zlib.crc32(each.key.encode()) % (5 if name == "smp-general" else 40) == 0
+        if zlib.crc32(each.key.encode()) % one_in.get(name, 40) == 0
     }
     return tuple(
         {name: [e for e in examples if (e.key in aside) == held] for name, examples in kept.items()}

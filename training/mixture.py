@@ -24,16 +24,17 @@ class Part:
 
 
 PARTS = {
-    "semeval": Part(320, (0.28, 0.38, 0.34)),
+    "semeval": Part(325, (0.28, 0.38, 0.34)),
     "topics": Part(65),
     "dong": Part(25, own_head=True),
     "news": Part(35),
-    "smp-general": Part(65, (0.42, 0.29, 0.29)),
-    "smp-virus": Part(85, (0.42, 0.3, 0.28), own_head=True),
-    "nlpcc": Part(150, own_head=True),
+    "smp-general": Part(55, (0.42, 0.29, 0.29)),
+    "smp-virus": Part(80, (0.42, 0.3, 0.28), own_head=True),
+    "nlpcc": Part(130, own_head=True),
     "weibo2018": Part(45, (1, 0, 1), own_head=True),
-    "generated-en": Part(75),
-    "generated-zh": Part(75),
+    "written": Part(70, (0.42, 0.16, 0.42)),
+    "generated-en": Part(55),
+    "generated-zh": Part(55),
     "nouns-zh": Part(30),
     "spliced-en": Part(15),
     "spliced-zh": Part(15),

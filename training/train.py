@@ -143,7 +143,7 @@ def export(student: Student, depth: int, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--examples", type=int, default=120_000)
+    parser.add_argument("--examples", type=int, default=150_000)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     options = parser.parse_args()
     if not os.environ.get("RESEARCH_DATA_DIR"):
@@ -182,7 +182,7 @@ def main() -> None:
             scratch.replace(checkpoint)
             for depth in DEPTHS:
                 export(student, depth, options.folder / f"adapter-{depth}.safetensors")
-    for name in ("semeval", "topics", "news", "smp-general"):
+    for name in ("semeval", "topics", "news", "smp-general", "written"):
         recalls = macro_recalls(student, name, development[name], encoder)
         print(f"development macro recall by depth, {name}: {json.dumps(recalls)}", flush=True)
 

@@ -71,7 +71,7 @@ def test_weibo_exports_have_beijing_time_and_an_author_by_file(cli, tmp_path):
         (["--scorer", "fr=vader"], "--scorer: there are no word lists for the language 'fr'"),
         (["--scorer", "zh=vader"], "vader is for en"),
         (["--labels", "negative,positive"], "--labels is for a Hugging Face classifier"),
-        (["--parser", "zh=en_core_web_sm"], "--parser"),
+        (["--parser", "zh=en_core_web_sm"], "no dependency parser for zh"),
         (["--wordlists", "absent.toml"], "absent.toml"),
     ],
 )

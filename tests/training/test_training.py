@@ -7,6 +7,7 @@ from huggingface_hub import hf_hub_download
 
 from biaswatch.processors.scorers.choice import load_scorer
 from biaswatch.processors.scorers.network import BASE_MODEL, Encoder, padded
+from biaswatch.processors.views import TARGET
 from training import datasets, train
 from training.templates import generated
 
@@ -15,6 +16,11 @@ from training.templates import generated
 def test_every_slot_of_a_generated_sentence_is_filled(lang):
     rng = random.Random(0)
     assert not set("{}$+") & set("".join(generated(lang, rng).view for _ in range(3000)))
+
+
+def test_every_written_sentence_has_one_target_and_a_whole_form():
+    marks = [each.view.count(TARGET) for each in datasets.written()]
+    assert marks == [1, 0] * (len(marks) // 2) != []
 
 
 def test_an_exported_adapter_scores_as_the_model_that_was_trained(tmp_path):

@@ -16,7 +16,7 @@ PROBE = load_languages(frozenset())[0].probe
 
 
 @pytest.fixture(scope="module")
-def scorer():
+def classifier():
     return load_scorer(HUB_CLASSIFIER, "cpu")
 
 
@@ -32,22 +32,22 @@ def save_variant(folder, labels, rows):
     return str(folder)
 
 
-def scores(scorer):
-    return [sentiment.score for sentiment in scorer(TEXTS)]
+def scores(classifier):
+    return [sentiment.score for sentiment in classifier(TEXTS)]
 
 
-def test_the_score_is_positive_minus_negative_as_transformers_has_them(scorer):
+def test_the_score_is_positive_minus_negative_as_transformers_has_them(classifier):
     reference = transformers.pipeline("text-classification", HUB_CLASSIFIER, top_k=None, device=-1)
     shares = [{r["label"]: r["score"] for r in rows} for rows in reference(TEXTS, truncation=True)]
     expected = [share["POSITIVE"] - share["NEGATIVE"] for share in shares]
-    assert scores(scorer) == pytest.approx(expected, abs=1e-4)
-    assert scorer([]) == []
+    assert scores(classifier) == pytest.approx(expected, abs=1e-4)
+    assert classifier([]) == []
 
 
-def test_a_folder_with_its_labels_in_another_order_scores_the_same(scorer, tmp_path):
+def test_a_folder_with_its_labels_in_another_order_scores_the_same(classifier, tmp_path):
     swapped = load_scorer(save_variant(tmp_path, ["Pos", "Neg"], [1, 0]))
-    assert scores(swapped) == pytest.approx(scores(scorer), abs=1e-4)
-    assert swapped.revision != scorer.revision
+    assert scores(swapped) == pytest.approx(scores(classifier), abs=1e-4)
+    assert swapped.revision != classifier.revision
 
 
 def test_a_three_class_model_has_a_neutral_share(tmp_path):
@@ -81,8 +81,8 @@ def test_a_folder_with_no_tokenizer_is_refused(tmp_path):
         load_scorer(str(tmp_path))
 
 
-def test_other_opinions_are_cut_for_a_scorer_that_knows_no_target(scorer, make_pipeline):
-    pipeline = make_pipeline(scorer=scorer)
+def test_other_opinions_are_cut_for_a_scorer_that_knows_no_target(classifier, make_pipeline):
+    pipeline = make_pipeline(scorer=classifier)
     assert found(pipeline, "I love America but I hate China.") == "America +, China -"
     assert found(pipeline, "I love roses, but I hate guns.") == "rose +, gun -"
 
@@ -123,5 +123,7 @@ def test_auto_takes_cuda_where_it_is_present(monkeypatch):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-def test_cuda_gives_the_scores_of_the_cpu(scorer):
-    assert scores(load_scorer(HUB_CLASSIFIER, "cuda")) == pytest.approx(scores(scorer), abs=1e-3)
+def test_cuda_gives_the_scores_of_the_cpu(classifier):
+    assert scores(load_scorer(HUB_CLASSIFIER, "cuda")) == pytest.approx(
+        scores(classifier), abs=1e-3
+    )
