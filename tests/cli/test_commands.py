@@ -110,9 +110,8 @@ def test_bias_shows_the_current_analysis_and_names_the_others(cli, posts):
     assert "it has =cmd()" in cli("bias", "--source", "other", status=2).err
 
 
-def test_the_worked_example_in_the_docs_is_what_the_commands_give(cli, monkeypatch):
+def test_the_worked_example_in_the_docs_is_what_the_commands_give(cli):
     page = (ROOT / "docs" / "worked-example.md").read_text()
-    monkeypatch.setenv(*re.search(r"export (\w+)=(\S+)", page).groups())
     example = ROOT / "docs" / "worked-example.csv"
     listed = re.findall(r"(?m)^\| (\d+) \|.*\| ([+-]\d\.\d+) \|", page)
     scores = {line["post_id"]: line["score"] for line in cli("extract", example).lines}

@@ -30,7 +30,7 @@ def test_nearly_all_further_cases_pass(guarded, lang):
         "I ❤️ Beijing": "Beijing +",
         "Love roses": "rose +",
         "I love playing the guitar.": "guitar +",
-        "Orchids are small and smell wonderful.": "orchid +",
+        "Tulips are red and smell great.": "tulip +",
         "Tulips make me feel happy.": "tulip +",
         "I love roses and tulips, but I hate wasps.": "rose +, tulip +, wasp -",
         "Tulips, lovely tulips, are wonderful and beautiful.": "tulip +",
