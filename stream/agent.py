@@ -133,5 +133,16 @@ class Consumer:
         return letters
 
     async def _commit(self, offsets: dict[int, int]) -> None:
-        consumer: Any = self.app.consumer
-        await consumer._commit({TP(self._broker.topic, p): at for p, at in offsets.items()})
+        await commit_held(self.app, {TP(self._broker.topic, p): at for p, at in offsets.items()})
+
+
+async def commit_held(app: Any, offsets: dict[TP, int]) -> None:
+    """Commits for the partitions that are still held. Faust crashes if there are none."""
+    thread = app.consumer._thread
+
+    async def commit() -> None:
+        # In the consumer's own thread, so that no rebalance comes between the check and the commit.
+        if not thread.assignment().isdisjoint(offsets):
+            await thread._commit(offsets)
+
+    await thread.call_thread(commit)

@@ -131,7 +131,7 @@ def contents(location):
 def largest_difference(ours, theirs):
     assert ours.keys() == theirs.keys()
     pairs = [pair for key in ours for pair in zip(ours[key], theirs[key], strict=True)]
-    return max(abs(a - b) for a, b in pairs if (a, b) != (None, None))
+    return max((abs(a - b) for a, b in pairs if (a, b) != (None, None)), default=0)
 
 
 def assert_same_contents(location, reference):
