@@ -24,12 +24,13 @@ class Prose:
     def __init__(self, language: Language) -> None:
         rules = language.rules
         self._chinese = rules.script == "chinese"
-        self._linking = frozenset(rules.linking_words)
+        linking = frozenset(rules.linking_words)
         self._verbs, self._adjectives = (
             frozenset(f for e in language.attributes if e.word_class == cls for f in e.forms)
             for cls in ("verb", "adjective")
         )
-        self._open = self._linking | self._verbs | frozenset(rules.leading_words)
+        self._open = linking | self._verbs | frozenset(rules.leading_words)
+        self._before_noun = self._open - linking
         written = sorted(rules.respell, key=len, reverse=True)
         self._meant = [rules.respell[each] + " " * (not each.isalnum()) for each in written]
         spellings = "|".join(map(_spelling, written)) or "(?!)"
@@ -66,7 +67,7 @@ class Prose:
             last in self._open
             or not tag[-1].isalnum()
             # "these lovely #roses", but not "it is lovely #roses"
-            or (last in self._adjectives and previous in self._open - self._linking)
+            or (last in self._adjectives and previous in self._before_noun)
             # "Spiders #stink"
             or (len(words) <= 2 and fold(tag).strip() in self._verbs)
         )
@@ -78,8 +79,7 @@ class Prose:
         for number, topic in enumerate(parts[1::2]):
             before = parts[2 * number].rstrip()
             leads, trails = not any(worded[: number + 1]), not any(worded[number + 1 :])
-            needed = before.endswith(tuple(self._open))
-            if trails and needed:
+            if trails and before.endswith(tuple(self._open)):
                 parts[2 * number] = before
             elif trails or (leads and (len(topic) > _LONGEST_WORD or not worded[number + 1])):
                 parts[2 * number + 1] = " "

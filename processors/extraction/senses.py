@@ -72,14 +72,14 @@ def _fits_all(place: Place, by_parse: Callable[[Sense], bool]) -> bool:
 def _by_text(place: Place, sense: Sense) -> bool:
     return (
         _has_case(place, sense.case)
-        and sense.inflected in (None, sense.inflected is not None and place.inflected)
+        and (sense.inflected is None or sense.inflected == place.inflected)
         and (not sense.within or _occurs(place, sense.within, overlapping=True))
         and (not sense.after or _follows(place, sense.after))
         and (not sense.before or _precedes(place, sense.before))
         and (not sense.near or _occurs(place, sense.near, overlapping=False))
         and not _follows(place, sense.not_after)
         and not _precedes(place, sense.not_before)
-        and not _opens_name(place, sense.not_opening)
+        and not (sense.not_opening and _opens_name(place, sense.not_opening))
         and not _occurs(place, sense.not_near, overlapping=False)
         and not _occurs(place, sense.not_in, overlapping=True)
     )

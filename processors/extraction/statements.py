@@ -54,7 +54,7 @@ def find_statements(
         done.add((id(hit.pair), hit.entry.word))
         marks = dict.fromkeys(targets.values() if Guard.HIDE_TARGETS in method else (), HIDDEN)
         if Guard.FOCUS in method and aimed and marks:
-            marks |= {other: TARGET for each, other in targets.items() if each is hit}
+            marks[word] = TARGET
         elif Guard.FOCUS in method:
             own = (word, attributes[nearest])
             marks |= dict.fromkeys(other_opinions(own, attributes.values(), words, clauses), " ")
@@ -75,10 +75,11 @@ def _in_sense(candidate: Candidate, hits: list[Hit], words: Sequence[Word]) -> d
 
 def _is_missed_verb(hit: Hit, attribute: Word, target: Word, words: Sequence[Word]) -> bool:
     """The parser takes "Love roses" for a compound noun. The word list knows the verb."""
+    if hit.entry.word_class != "verb":
+        return False
     stretch = [word for word in words if word.stretch == target.stretch]
     return (
-        hit.entry.word_class == "verb"
-        and attribute in stretch
+        attribute in stretch
         and not any(word.pos in ("VERB", "AUX") for word in stretch)
         and (attribute is stretch[0] or attribute.start == target.end + 1)
     )
