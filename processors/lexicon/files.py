@@ -1,31 +1,12 @@
 """Finds and reads word-list files, and names a mistake in one with its file and key."""
 
-import codecs
-import re
-import tomllib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, NoReturn, TypeVar, get_args
-
-import msgspec
+from typing import Any, get_args
 
 from ..errors import UsageError, quoted
+from ..toml_files import File, converted, read_table
 from .schema import AttributeFile, Case, LanguageFile, PairFile, PartOfSpeech, Phrases
-
-MAX_FILE_BYTES = 1 << 20
-
-T = TypeVar("T", covariant=True)
-
-
-@dataclass(frozen=True)
-class File(Generic[T]):
-    path: Path
-    content: T
-
-    def refuse(self, key: str, fault: str) -> NoReturn:
-        raise UsageError(f"{self.path}, key {key}: {fault}")
-
 
 AnyFile = File[PairFile | AttributeFile | LanguageFile]
 
@@ -46,7 +27,7 @@ def _under(path: Path) -> Iterator[Path]:
 
 
 def _content(path: Path) -> PairFile | AttributeFile | LanguageFile:
-    table = _table(path)
+    table = read_table(path, "a word list")
     if "left" in table or "right" in table:
         shape = PairFile
     elif "pleasant" in table or "unpleasant" in table:
@@ -66,36 +47,11 @@ def _content(path: Path) -> PairFile | AttributeFile | LanguageFile:
     return _converted(table, shape, path, "")
 
 
-def _table(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise UsageError(f"{path}: a word list is at most {MAX_FILE_BYTES >> 20} MB")
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return tomllib.loads(data.decode("utf-16" if wide else "utf-8-sig"))
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}, line {line}: this is not UTF-8; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path}: this is not valid TOML: {error}") from None
-
-
 def _converted(value: Any, shape: Any, path: Path, key: str) -> Any:
-    try:
-        return msgspec.convert(value, shape)
-    except msgspec.ValidationError as error:
-        fault, _, place = str(error).partition(" - at ")
-        key += place.rpartition("$")[2].rstrip("`")
-        if field := re.fullmatch(r"Object (contains unknown|missing required) field `(.*)`", fault):
-            key += f".{field[2]}"
-            fault = "there is no such key" if "unknown" in field[1] else "it is missing"
-        elif fault.startswith("Invalid enum"):
-            allowed = get_args(Case if key.endswith("case") else PartOfSpeech)
-            if "pos" in key or key.endswith("case"):
-                fault = f"{fault.replace('enum ', '')}; use {', '.join(allowed)}"
-        else:
-            fault = fault.replace("`", "").replace("object", "table").replace("str", "text")
-        raise UsageError(f"{path}, key {key.lstrip('.')}: {fault[0].lower()}{fault[1:]}") from None
+    return converted(value, shape, path, key, _allowed)
+
+
+def _allowed(key: str) -> tuple[str, ...]:
+    return (
+        get_args(Case) if key.endswith("case") else get_args(PartOfSpeech) if "pos" in key else ()
+    )

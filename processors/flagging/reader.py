@@ -1,0 +1,49 @@
+"""The Reader: a language model comments on a text from a reader's perspectives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from .model import LanguageModel
+from .prompts import inert, reader_prompt, unreadable
+from .results import Comment
+from .tasks import Task
+
+# A small model that has said its piece starts to repeat itself, where a large one needs room.
+LOCAL_TOKENS, REMOTE_TOKENS = 32, 120
+
+
+@dataclass
+class Reading:
+    comments: list[Comment] = field(default_factory=list)
+    # Why a comment that was asked for is missing.
+    failure: str = ""
+
+
+def read(
+    model: LanguageModel, task: Task, texts: Sequence[str], perspectives: Sequence[Sequence[int]]
+) -> list[Reading]:
+    """`perspectives` lists, for each text, the numbers of those to comment from."""
+    asked = [
+        (index, number)
+        for index, (text, numbers) in enumerate(zip(texts, perspectives, strict=True))
+        if numbers and not unreadable(model, task, text)
+        for number in numbers
+    ]
+    if not all(1 <= number <= len(task.perspectives) for _, number in asked):
+        raise ValueError(f"perspectives are numbered from 1 to {len(task.perspectives)}")
+    prompts = [reader_prompt(task, texts[index], number) for index, number in asked]
+    tokens = REMOTE_TOKENS if model.remote else LOCAL_TOKENS
+    readings = [Reading() for _ in texts]
+    replies = model.write(prompts, tokens) if prompts else []
+    for (index, number), written in zip(asked, replies, strict=True):
+        if written.text is None:
+            readings[index].failure = written.reason or "the Reader gave no comment"
+        elif said := inert(written.text):
+            readings[index].comments.append(Comment(number, said, task.perspectives[number - 1]))
+    return readings
+
+
+def comments_on(
+    model: LanguageModel, task: Task, texts: Sequence[str], perspectives: Sequence[Sequence[int]]
+) -> list[list[Comment]]:
+    return [reading.comments for reading in read(model, task, texts, perspectives)]
