@@ -11,12 +11,12 @@ from ..errors import BiaswatchError, UsageError, first_line
 _MODEL_FILES = (".safetensors", ".bin", ".json", ".txt", ".model")
 
 
-def resolve(name: str) -> tuple[str, str]:
+def resolve(name: str, what: str = "scorer", flag: str = "--scorer") -> tuple[str, str]:
     """What to load, and its revision: a digest of the folder's files, or the hub's commit."""
     if Path(name).is_dir():
         return name, _digest(Path(name))
     if name.startswith((".", "/", "~")):
-        raise UsageError(f"the scorer's folder {name} does not exist")
+        raise UsageError(f"the {what}'s folder {name} does not exist")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from huggingface_hub.errors import LocalEntryNotFoundError
 
@@ -29,8 +29,8 @@ def resolve(name: str) -> tuple[str, str]:
     except Exception as error:
         kind = BiaswatchError if isinstance(error, LocalEntryNotFoundError) else UsageError
         raise kind(
-            f"cannot fetch the scorer {name} ({first_line(error.__cause__ or error)}); check the "
-            "name and the network, or give --scorer a folder"
+            f"cannot fetch the {what} {name} ({first_line(error.__cause__ or error)}); check the "
+            f"name and the network, or give {flag} a folder"
         ) from error
     return repository, Path(config).parent.name
 

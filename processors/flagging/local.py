@@ -1,0 +1,98 @@
+"""A transformers model on this machine: sequence-to-sequence, or causal with a chat template."""
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from ..cores import threads
+from ..scorers.batching import Batcher
+from ..scorers.devices import choose_device
+from ..scorers.hub import resolve
+from .local_decoding import NOTHING, greedy, shares
+from .local_loading import load
+from .local_passes import CausalPass, EncoderDecoderPass, Pass
+from .local_tokens import Encoded, Tokens
+from .model import (
+    DEFAULT_MODEL,
+    DEFAULT_REVISION,
+    Answer,
+    LanguageModel,
+    ModelClosedError,
+    Prompt,
+    Written,
+)
+
+# Raise it with any change to tokens or decoding that can change an answer.
+_DECODING = 1
+_MOST_TOKENS = 2048
+
+
+class LocalModel(LanguageModel):
+    def __init__(self, name: str = DEFAULT_MODEL, device: str = "auto") -> None:
+        self.name = name
+        self.device = choose_device(device)
+        pinned = f"{name}@{DEFAULT_REVISION}" if name == DEFAULT_MODEL else name
+        location, self.revision = resolve(pinned, "language model", "--model")
+        torch.set_num_threads(threads())
+        tokenizer, self._network = load(location, self.revision, self.device)
+        self.identity = f"local {_DECODING} {self.revision} {self._network.dtype}"
+        config = self._network.config.get_text_config()
+        chat = not self._network.config.is_encoder_decoder
+        most = min(getattr(config, "max_position_embeddings", _MOST_TOKENS), _MOST_TOKENS)
+        self._tokens = Tokens(tokenizer, chat, min(tokenizer.model_max_length, most), most)
+        self._kind = CausalPass if chat else EncoderDecoderPass
+        stated = self._network.generation_config.eos_token_id
+        ends = [tokenizer.eos_token_id, *(stated if isinstance(stated, list) else [stated])]
+        self._ends = [each for each in ends if each is not None]
+        self._choosing, self._writing = Batcher(self.device), Batcher(self.device)
+        if self.device == "cpu" and not chat:
+            # Each step of the decoder reads all its weights, however few rows it has.
+            self._choosing.budget, self._writing.budget = 4096, 8192
+        self._closed, self._busy = threading.Event(), threading.Lock()
+
+    def write(self, prompts: Sequence[Prompt], most_tokens: int) -> list[Written]:
+        with self._busy:
+            encoded = [self._tokens.prompt(each, most_tokens) for each in prompts]
+            rows = self._run(self._writing, encoded, lambda r: greedy(r, most_tokens, self._ends))
+            texts = [self._tokens.text([each for each in row if each != NOTHING]) for row in rows]
+        return [
+            Written(text) if text else Written(None, each.reason or "the model wrote nothing")
+            for text, each in zip(texts, encoded, strict=True)
+        ]
+
+    def choose(self, prompts: Sequence[Prompt], options: Sequence[str]) -> list[Answer]:
+        with self._busy:
+            spelled = self._tokens.options(options, self._ends[0])
+            longest = max(len(ids) for each in spelled for ids in each)
+            encoded = [self._tokens.prompt(each, longest) for each in prompts]
+            rows = self._run(self._choosing, encoded, lambda run: shares(run, spelled))
+        return [_answer(row, each) for row, each in zip(rows, encoded, strict=True)]
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _run(
+        self, batcher: Batcher, encoded: list[Encoded], finish: Callable[[Pass], torch.Tensor]
+    ) -> list[Any]:
+        """An empty row for each prompt that cannot be read."""
+        distinct = list(dict.fromkeys(tuple(each.ids) for each in encoded if each.ids))
+        found: dict[tuple[int, ...], Any] = {(): []}
+        for batch in batcher(
+            [list(ids) for ids in distinct],
+            lambda rows: finish(self._kind(self._network, rows, self._check)),
+        ):
+            found |= {distinct[index]: row for index, row in batch.items()}
+        return [found[tuple(each.ids)] for each in encoded]
+
+    def _check(self) -> None:
+        if self._closed.is_set():
+            raise ModelClosedError
+
+
+def _answer(row: list[float], encoded: Encoded) -> Answer:
+    if not row or not all(map(math.isfinite, row)):
+        return Answer(None, None, encoded.reason or "the model's arithmetic overflowed")
+    return Answer(tuple(row), row.index(max(row)), shortened=encoded.shortened)
