@@ -1,0 +1,96 @@
+"""A Selector's file: the tuned weights, and what they were trained on. Needs no torch."""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save
+
+from ..errors import UsageError, first_line
+
+VERSION = 1
+# All under one key, since the library writes several in an order that changes from run to run.
+_KEY = "biaswatch-selector"
+
+
+@dataclass(frozen=True)
+class About:
+    base: str
+    revision: str
+    task: str
+    wording: str
+    model: str
+    seed: int
+    version: int = VERSION
+
+
+class SelectorFile:
+    def __init__(self, path: Path) -> None:
+        if not path.is_file():
+            raise UsageError(f"there is no selector {path}; make one with biaswatch train-selector")
+        try:
+            with safe_open(path, "numpy") as file:
+                if not (about := (file.metadata() or {}).get(_KEY)):
+                    raise ValueError("it holds other weights")
+                if (version := msgspec.json.decode(about)["version"]) != VERSION:
+                    raise UsageError(
+                        f"the selector {path} is of version {version!r:.20}, and this biaswatch "
+                        f"reads version {VERSION}; train it again with biaswatch train-selector"
+                    )
+                self.about = msgspec.json.decode(about, type=About)
+                self.weights = {k: file.get_tensor(k).astype(np.float32) for k in file.keys()}  # noqa: SIM118
+            if not all(np.isfinite(each).all() for each in self.weights.values()):
+                raise ValueError("some of its weights are not numbers")
+        except UsageError:
+            raise
+        except Exception as error:
+            raise UsageError(
+                f"{path} is not a selector ({first_line(error)}); "
+                "make one with biaswatch train-selector"
+            ) from error
+        # The file names the base's revision, so its digest stands for both.
+        self.revision = hashlib.sha256(path.read_bytes()).hexdigest()[:40]
+
+
+def check_writable(path: Path) -> None:
+    """`-o *.csv` must not write over the first of the inputs, so only a selector is replaced."""
+    if path.exists() and not (path.is_file() and _is_empty_or_selector(path)):
+        raise UsageError(f"{path} exists and is not a selector; name a new file")
+    with _draft(path):
+        pass
+
+
+def write(path: Path, about: About, weights: Mapping[str, np.ndarray]) -> None:
+    content = save(dict(weights), {_KEY: msgspec.json.encode(about).decode()})
+    with _draft(path) as draft:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(os.path.realpath(path))
+
+
+def _is_empty_or_selector(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(100)
+    return not start or f'"__metadata__":{{"{_KEY}"'.encode() in start
+
+
+@contextmanager
+def _draft(path: Path) -> Iterator[Path]:
+    draft = Path(os.path.realpath(path)).with_name(f".biaswatch-{secrets.token_hex(6)}.part")
+    try:
+        draft.touch(exist_ok=False)
+        try:
+            yield draft
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,140 @@
+"""Fine-tunes a Selector on helpful and harmful comments."""
+
+import logging
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from ..errors import BiaswatchError, UsageError
+from ..scorers.devices import choose_device
+from .helpfulness import Example
+from .labelled import post_key
+from .selector import pair_of
+from .selector_figures import Figures, balanced_accuracy, figures, weights_of
+from .selector_file import About, check_writable, write
+from .selector_network import Encoded, Network
+from .tasks import Task
+
+log = logging.getLogger(__name__)
+
+DEFAULT_BASE = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+EPOCHS = 5
+HELD_OUT = 0.3
+# Posts with a helpful comment, and posts with a harmful one.
+FEWEST_POSTS = 10
+
+_BATCH = 16
+# Batches are sorted by length within runs of this many, since padding costs as much as text.
+_SORTED_BATCHES = 8
+_LEARNING_RATE, _HEAD_RATE = 2e-3, 1e-2
+
+
+@dataclass(frozen=True)
+class Training:
+    posts: int
+    examples: int
+    epoch: int
+    held_out: Figures
+
+
+def train(
+    examples: Sequence[Example],
+    path: Path,
+    base: str = DEFAULT_BASE,
+    seed: int = 0,
+    *,
+    task: Task,
+    model: str,
+    epochs: int = EPOCHS,
+    device: str = "auto",
+) -> Training:
+    """`model` names the language model that the examples came from."""
+    check_writable(path)
+    chance = random.Random(seed)
+    training, development = split(examples, chance)
+    network = Network(base, choose_device(device), seed)
+    held_out = [network.encode(pair_of(e.text, e.comment)) for e in development]
+    best = None
+    for epoch in _epochs(network, training, epochs, chance):
+        odds = torch.tensor(network.log_odds(held_out))
+        if not odds.isfinite().all():
+            raise BiaswatchError(f"training on {base} diverged; try another --seed or --base")
+        kept = (odds > 0).tolist()
+        accuracy = balanced_accuracy(development, kept)
+        log.info("epoch %d of %d: held-out balanced accuracy %.3f", epoch, epochs, accuracy)
+        rank = round(accuracy, 9), -float(_loss(odds, *_targets(development)))
+        if best is None or rank > best[0]:
+            weights = {k: v.detach().cpu().numpy().copy() for k, v in network.trained().items()}
+            best = rank, epoch, kept, weights
+    if best is None:
+        raise UsageError("a selector needs at least one epoch")
+    _, epoch, kept, weights = best
+    about = About(network.base, network.base_revision, task.name, task.wording, model, seed)
+    write(path, about, weights)
+    posts = len({e.text for e in training})
+    return Training(posts, len(training), epoch, figures(development, kept, seed))
+
+
+def split(
+    examples: Sequence[Example], chance: random.Random
+) -> tuple[list[Example], list[Example]]:
+    """By post: its comments share a text and a label, so the text alone would give them away."""
+    kinds: dict[str, tuple[bool, str]] = {}
+    for example in examples:
+        kinds.setdefault(post_key(example.text), (example.helpful, example.label))
+    helped = sum(helpful for helpful, _ in kinds.values())
+    if min(helped, len(kinds) - helped) < FEWEST_POSTS:
+        raise UsageError(
+            f"comments helped on {helped:,} posts and harmed on {len(kinds) - helped:,}, and a "
+            f"selector needs {FEWEST_POSTS} of each; give it more posts, or more comments a post"
+        )
+    # Evenly through each kind of post, so that both parts have every kind in its share.
+    posts = sorted(chance.sample(sorted(kinds), len(kinds)), key=kinds.__getitem__)
+    held = {post for at, post in enumerate(posts) if int((at + 1) * HELD_OUT) > int(at * HELD_OUT)}
+    training = [e for e in examples if post_key(e.text) not in held]
+    return training, [e for e in examples if post_key(e.text) in held]
+
+
+def _epochs(
+    network: Network, examples: Sequence[Example], epochs: int, chance: random.Random
+) -> Iterator[int]:
+    pairs = [network.encode(pair_of(e.text, e.comment)) for e in examples]
+    helpful, weights = (each.to(network.head.device) for each in _targets(examples))
+    lora = [value for name, value in network.trained().items() if name != "head"]
+    groups = [{"params": lora}, {"params": [network.head], "lr": _HEAD_RATE}]
+    optimizer = torch.optim.AdamW(groups, _LEARNING_RATE)
+    steps = epochs * -(-len(pairs) // _BATCH)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / 5, 1, 2 * (1 - step / max(steps, 1)))
+    )
+    for epoch in range(1, epochs + 1):
+        for rows in _batches(pairs, chance):
+            loss = _loss(network([pairs[row] for row in rows]), helpful[rows], weights[rows])
+            optimizer.zero_grad()
+            (loss * len(pairs) / _BATCH).backward()
+            torch.nn.utils.clip_grad_norm_(network.trained().values(), 2.0)
+            optimizer.step()
+            schedule.step()
+        yield epoch
+
+
+def _targets(examples: Sequence[Example]) -> tuple[torch.Tensor, torch.Tensor]:
+    helpful = torch.tensor([float(e.helpful) for e in examples])
+    return helpful, torch.from_numpy(weights_of(examples)).float()
+
+
+def _loss(odds: torch.Tensor, helpful: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    return binary_cross_entropy_with_logits(odds, helpful, weights, reduction="sum")
+
+
+def _batches(pairs: Sequence[Encoded], chance: random.Random) -> list[list[int]]:
+    order, size = chance.sample(range(len(pairs)), len(pairs)), _SORTED_BATCHES * _BATCH
+    batches = []
+    for start in range(0, len(order), size):
+        alike = sorted(order[start : start + size], key=lambda row: len(pairs[row]["part"]))
+        batches += (alike[at : at + _BATCH] for at in range(0, len(alike), _BATCH))
+    return chance.sample(batches, len(batches))
