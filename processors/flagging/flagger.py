@@ -47,6 +47,8 @@ class Flagger:
         self.setup = _settled(model, task, setup or Setup())
         self._kind, self._count = parse_comments(self.setup.comments or "", len(task.perspectives))
         self._selector = _selector(self.setup.selector)
+        if self._selector:
+            self._selector.check(task, model.name)
         self._gate = task.within and Flagger(model, task.within, Setup(seed=self.setup.seed))
         if task.tuned and not task.tuning(model):
             log.warning(

@@ -20,7 +20,7 @@ def pair_of(text: str, comment: Comment) -> tuple[str, str]:
 
 
 class Selector:
-    def __init__(self, path: Path | str, device: str = "auto") -> None:
+    def __init__(self, path: Path | str, device: str = "cpu") -> None:
         self._path = Path(path)
         file = SelectorFile(self._path)
         self.about, self.revision = file.about, file.revision
