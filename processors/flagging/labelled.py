@@ -31,6 +31,12 @@ def parse_label(task: Task, cell: str) -> str | None:
     return _by_truth(task).get(_TRUTH[word]) if word in _TRUTH else None
 
 
+def means_both(task: Task, cell: str) -> bool:
+    """A post can be aimed at both of two targets, which BeyondGender writes as 2."""
+    is_choice = len(task.labels) == 2 and all(task.biased)
+    return is_choice and parse_label(task, cell) is None and _simple(cell) in ("2", "2.0", "both")
+
+
 def accepted(task: Task) -> str:
     """The labels, for a message."""
     if truth := _by_truth(task):

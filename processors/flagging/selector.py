@@ -30,7 +30,7 @@ class Selector:
 
         base = self.about.base
         named = base if Path(base).is_absolute() else f"{base}@{self.about.revision}"
-        self._network = Network(named, choose_device(device))
+        self._network = Network(named, len(self.about.labels), choose_device(device))
         if self._network.base_revision != self.about.revision:
             raise UsageError(
                 f"{base} has changed since the selector {path} was trained on it; train it again"

@@ -26,6 +26,7 @@ class About:
     revision: str
     task: str
     wording: str
+    labels: tuple[str, ...]
     model: str
     seed: int
     version: int = VERSION

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import transformers
@@ -25,8 +25,18 @@ _BATCH_TOKENS = 2048
 _PARTS = {None: 0, 0: 1, 1: 2}
 
 
+class Output(NamedTuple):
+    """A row for each pair."""
+
+    # The log-odds that the comment is helpful.
+    helpful: torch.Tensor
+    # For each label, the log-probability that it is the true one, and that the comment leads to it.
+    truth: torch.Tensor
+    toward: torch.Tensor
+
+
 class Network(torch.nn.Module):
-    def __init__(self, base: str, device: str, seed: int = 0) -> None:
+    def __init__(self, base: str, labels: int, device: str, seed: int = 0) -> None:
         super().__init__()
         self.base, self.base_revision, self._tokenizer, self.encoder = _load(base)
         self._device = device
@@ -39,7 +49,9 @@ class Network(torch.nn.Module):
                 layer.lora_A = torch.nn.Parameter(down / layer.in_features**0.5)
                 layer.lora_B = torch.nn.Parameter(torch.zeros(layer.out_features, _RANK))
                 layer.register_forward_hook(_add_lora)
-        self.head = torch.nn.Parameter(torch.zeros(3 * self.encoder.config.hidden_size + 1))
+        self._rows = [1, labels, labels]
+        width = self.encoder.config.hidden_size + 1
+        self.head = torch.nn.Parameter(torch.zeros(sum(self._rows), width))
         # It stays in this mode in training too: dropout doubles the time of a step on a CPU.
         self.to(device).eval()
 
@@ -56,15 +68,17 @@ class Network(torch.nn.Module):
         parts = [_PARTS[part] for part in found.sequence_ids(0)]
         return {name: rows[0] for name, rows in found.items()} | {"part": parts}
 
-    def forward(self, batch: Sequence[Encoded]) -> torch.Tensor:
-        """The log-odds that each comment is helpful."""
+    def forward(self, batch: Sequence[Encoded]) -> Output:
+        """A comment helps when it leads to the true label. With a head for each of the two, a few
+        hundred examples teach what one head does not learn from them."""
         inputs = {name: self._padded(name, batch) for name in batch[0]}
         parts = inputs.pop("part")
         states = self.encoder(**inputs).last_hidden_state
         text, comment = (_mean(states, parts == part) for part in (1, 2))
-        # A comment helps when it agrees with the truth about the text, which a sum cannot express.
-        features = torch.cat([text, comment, text * comment], dim=1) / states.shape[-1] ** 0.5
-        return features @ self.head[:-1] + self.head[-1]
+        merit, of_text, of_comment = self.head.split(self._rows)
+        truth, toward = (text @ of_text.T).log_softmax(1), (comment @ of_comment.T).log_softmax(1)
+        agree = (truth + toward).logsumexp(1).exp()
+        return Output(agree.logit(1e-6) + comment @ merit[0], truth, toward)
 
     @torch.inference_mode()
     def log_odds(self, pairs: Sequence[Encoded]) -> list[float]:
@@ -73,7 +87,8 @@ class Network(torch.nn.Module):
         while waiting:
             room = _BATCH_TOKENS // len(pairs[waiting[0]]["part"])
             batch, waiting = waiting[:room], waiting[room:]
-            found |= zip(batch, self([pairs[index] for index in batch]).tolist(), strict=True)
+            odds = self([pairs[index] for index in batch]).helpful
+            found |= zip(batch, odds.tolist(), strict=True)
         return [found[index] for index in range(len(pairs))]
 
     def _padded(self, name: str, batch: Sequence[Encoded]) -> torch.Tensor:
@@ -87,9 +102,9 @@ def _add_lora(layer: Any, inputs: tuple[torch.Tensor, ...], output: torch.Tensor
 
 
 def _mean(states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-    """Normalised, so that one learning rate suits every encoder."""
+    """Normalised, so that one learning rate suits every encoder, and with a 1 for the bias."""
     mean = (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
-    return torch.nn.functional.layer_norm(mean, mean.shape[1:])
+    return torch.nn.functional.pad(torch.nn.functional.normalize(mean), (0, 1), value=1.0)
 
 
 def _plain(text: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, nll_loss
 
 from ..errors import BiaswatchError, UsageError
 from ..scorers.devices import choose_device
@@ -30,7 +30,7 @@ FEWEST_POSTS = 10
 _BATCH = 16
 # Batches are sorted by length within runs of this many, since padding costs as much as text.
 _SORTED_BATCHES = 8
-_LEARNING_RATE, _HEAD_RATE = 2e-3, 1e-2
+_LEARNING_RATE, _HEAD_RATE = 1e-3, 3e-2
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,10 @@ def train(
     check_writable(path)
     chance = random.Random(seed)
     training, development = split(examples, chance)
-    network = Network(base, choose_device(device), seed)
+    network = Network(base, len(task.labels), choose_device(device), seed)
     held_out = [network.encode(pair_of(e.text, e.comment)) for e in development]
     best = None
-    for epoch in _epochs(network, training, epochs, chance):
+    for epoch in _epochs(network, task, training, epochs, chance):
         odds = torch.tensor(network.log_odds(held_out))
         if not odds.isfinite().all():
             raise BiaswatchError(f"training on {base} diverged; try another --seed or --base")
@@ -73,7 +73,9 @@ def train(
     if best is None:
         raise UsageError("a selector needs at least one epoch")
     _, epoch, kept, weights = best
-    about = About(network.base, network.base_revision, task.name, task.wording, model, seed)
+    about = About(
+        network.base, network.base_revision, task.name, task.wording, task.labels, model, seed
+    )
     write(path, about, weights)
     posts = len({e.text for e in training})
     return Training(posts, len(training), epoch, figures(development, kept, seed))
@@ -100,10 +102,12 @@ def split(
 
 
 def _epochs(
-    network: Network, examples: Sequence[Example], epochs: int, chance: random.Random
+    network: Network, task: Task, examples: Sequence[Example], epochs: int, chance: random.Random
 ) -> Iterator[int]:
     pairs = [network.encode(pair_of(e.text, e.comment)) for e in examples]
     helpful, weights = (each.to(network.head.device) for each in _targets(examples))
+    known = [(task.labels.index(e.label), task.labels.index(e.toward)) for e in examples]
+    truth, toward = torch.tensor(known, device=network.head.device).T
     lora = [value for name, value in network.trained().items() if name != "head"]
     groups = [{"params": lora}, {"params": [network.head], "lr": _HEAD_RATE}]
     optimizer = torch.optim.AdamW(groups, _LEARNING_RATE)
@@ -113,7 +117,10 @@ def _epochs(
     )
     for epoch in range(1, epochs + 1):
         for rows in _batches(pairs, chance):
-            loss = _loss(network([pairs[row] for row in rows]), helpful[rows], weights[rows])
+            output = network([pairs[row] for row in rows])
+            loss = _loss(output.helpful, helpful[rows], weights[rows])
+            for guess, labels in ((output.truth, truth), (output.toward, toward)):
+                loss = loss + nll_loss(guess, labels[rows], reduction="none") @ weights[rows]
             optimizer.zero_grad()
             (loss * len(pairs) / _BATCH).backward()
             torch.nn.utils.clip_grad_norm_(network.trained().values(), 2.0)
