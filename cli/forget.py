@@ -6,7 +6,7 @@ import logging
 import click
 
 from ..processors.errors import UsageError, quoted
-from . import assembly, values
+from . import assembly, detect_setup, values
 from .output import json_option, print_counts
 from .settings import Settings, with_settings
 
@@ -34,7 +34,7 @@ _repeated = functools.partial(click.option, multiple=True, callback=_names)
     help="Remove the text of posts older than this, such as 90d, and keep their scores.",
 )
 @json_option
-@with_settings("store", "windows", "min_statements", "timezone")
+@with_settings("store", "windows", "min_statements", "timezone", "cache")
 def forget(
     settings: Settings,
     posts: list[str],
@@ -51,7 +51,6 @@ def forget(
     from ..sinks import forgetting
     from ..sinks.author_key import agree_on_key
     from ..sinks.erasure import erase_old_text
-    from ..sinks.periods import Periods
 
     with assembly.store_of(settings, write=False, amend=True) as store:
         connection = store.connection
@@ -63,7 +62,8 @@ def forget(
         # A daemon or a backfill that holds the store keeps its windows itself.
         if done.statements and not store.is_relayed():
             assembly.windows(settings, store, [each for _, each in store.analyses()]).refresh()
-            Periods(store, settings.timezone, settings.min_statements).refresh()
+            assembly.periods(settings, store).refresh()
+    detect_setup.clear_cache(settings)
     if done.unmatched:
         log.warning(
             "the store had no statement of %s%s, and will take none from now on; ids and authors "

@@ -13,6 +13,7 @@ from .backfill import backfill
 from .bias import bias
 from .console import start_logging
 from .demo import demo
+from .detect import detect
 from .doctor import doctor
 from .export import export
 from .forget import forget
@@ -42,6 +43,7 @@ log = logging.getLogger(__name__)
         report,
         export,
         weat,
+        detect,
         runs,
         gaps,
         forget,

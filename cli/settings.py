@@ -14,6 +14,7 @@ from typing import Any
 import click
 
 from ..processors.errors import UsageError, quoted
+from ..processors.flagging.model import DEFAULT_MODEL
 from ..processors.method import PRESETS, Guard
 from ..processors.scorers.choice import DEFAULT_SCORER
 from ..processors.scorers.devices import PRECISIONS
@@ -77,7 +78,7 @@ class Settings:
     labels: dict[str, tuple[str, ...]] = _per_language(
         "", values.list_of(values.one_of(CLASSES)), "A,B", "What the scorer's outputs mean."
     )
-    device: str = _setting("auto", str.lower, "auto|cpu|cuda[:N]", "Where the scorer runs.")
+    device: str = _setting("auto", str.lower, "auto|cpu|cuda[:N]", "Where the models run.")
     precision: str = _setting(
         "auto", values.one_of(PRECISIONS), "auto|float32", "The default scorer's number format."
     )
@@ -116,6 +117,31 @@ class Settings:
         None, values.moment, "TIME", "When the posts were collected, for dates such as 今天 06:09."
     )
     workers: int = _setting("1", values.count, "N", "Processes that measure.")
+
+    task: str | None = _setting(
+        None, values.text, "NAME|FILE", "news, sexism, gender, misogyny, misandry, or your own."
+    )
+    model: str | None = _setting(
+        None, values.text, "NAME|DIR", f"The language model.  [default: {DEFAULT_MODEL}]"
+    )
+    endpoint: str | None = _setting(
+        None, values.url, "URL", "Send posts to this OpenAI-compatible server, which has the model."
+    )
+    endpoint_key: str | None = _setting(None, values.token, "", "That server's API key.")
+    endpoint_timeout: int = _setting("60", values.count, "SECONDS", "The longest a request takes.")
+    endpoint_concurrency: int = _setting("4", values.count, "N", "The most requests at a time.")
+    comments: str | None = _setting(
+        None, str.lower, "none|top-K|random-K", "The perspectives.  [default: the task's]"
+    )
+    selector: Path | None = _setting(
+        None, values.file, "FILE", "Keep only the comments that this trained Selector picks."
+    )
+    threshold: float | None = _setting(
+        None, values.share, "X", "Flag from this probability on.  [default: the task's]"
+    )
+    cache: Path | None = _setting(
+        None, values.file, "FILE", "Where a language model's answers are kept."
+    )
 
     bluesky_url: str | None = _setting(None, values.url, "URL", "The Jetstream server.")
     mastodon_url: str | None = _setting(None, values.url, "URL", "The Mastodon server.")
@@ -171,6 +197,8 @@ MEASURING = (*METHOD, *SCORING, "parser")
 DRIFT = ("false_alarm_days", "min_effect", "min_sample")
 WRITING = ("keep_text", "retention", "windows", "min_statements", "timezone", *DRIFT)
 KAFKA = tuple(n for n in _DECLARED if n.startswith("kafka") and n not in _MAY_BE_IN_A_FILE)
+LANGUAGE_MODEL = ("model", "device", "endpoint", "endpoint_timeout", "endpoint_concurrency")
+FLAGGING = (*LANGUAGE_MODEL, "comments", "selector", "threshold")
 FEEDS = ("source", "bluesky_url", "mastodon_url", "x_url", "max_posts", "cursors")
 
 
@@ -280,6 +308,8 @@ def _from_file(path: Path, required: bool) -> Iterator[tuple[str, Any, str]]:
             # They are found beside the file that names them, from whichever folder it is used.
             names = _joined(value).split(",")
             value = [path.parent / Path(name.strip()).expanduser() for name in names if name]
+        elif key in ("task", "review") and str(value).lower().endswith(".toml"):
+            value = path.parent / values.file(str(value))
         elif _DECLARED.get(key.replace("-", "_"), {}).get("parse") is values.file and value:
             value = path.parent / values.file(str(value))
         yield key.replace("-", "_"), value, f"{path}, key {quoted(key)}"

@@ -115,6 +115,12 @@ def effect(value: str) -> float:
     return float(value)
 
 
+def share(value: str) -> float:
+    if not re.fullmatch(r"\d*\.?\d+(e-\d+)?", value) or not 0 < float(value) < 1:
+        raise ValueError(f"{quoted(value)} is not a number between 0 and 1")
+    return float(value)
+
+
 def moment(value: str) -> datetime:
     """One with no zone is in the zone of the posts."""
     try:
