@@ -308,8 +308,8 @@ def _from_file(path: Path, required: bool) -> Iterator[tuple[str, Any, str]]:
             # They are found beside the file that names them, from whichever folder it is used.
             names = _joined(value).split(",")
             value = [path.parent / Path(name.strip()).expanduser() for name in names if name]
-        elif key in ("task", "review") and str(value).lower().endswith(".toml"):
-            value = path.parent / values.file(str(value))
-        elif _DECLARED.get(key.replace("-", "_"), {}).get("parse") is values.file and value:
+        elif (key in ("task", "review") and str(value).lower().endswith(".toml")) or (
+            _DECLARED.get(key.replace("-", "_"), {}).get("parse") is values.file and value
+        ):
             value = path.parent / values.file(str(value))
         yield key.replace("-", "_"), value, f"{path}, key {quoted(key)}"
