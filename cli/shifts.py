@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from ..sinks.store import Store
 
 _NAMING = ("source", "lang", "pair", "kind", "started_at", "detected_at")
-_WORDS_SHOWN = 4
+_WORDS_SHOWN, _FLAGGED_SHOWN = 4, 5
 
 
 @click.command()
@@ -63,7 +64,10 @@ def shift_records(
         found, drifts[each.names] = find_shifts(store, each, kinds, zone, drift)
         recipe = each.analysis.recipe
         concepts: dict[Side, str] = {"left": recipe.left, "right": recipe.right}
-        records += (shift_row(each.names, concepts, explained) for explained in found)
+        records += (
+            {**shift_row(each.names, concepts, one), "reviews": [*map(asdict, one.reviews)]}
+            for one in found
+        )
     return records, account_for(drifts, drift)
 
 
@@ -97,3 +101,20 @@ def print_shifts(records: Sequence[dict[str, Any]], judged: int) -> None:
         print(f"  words' parts in the change: {', '.join(words)}")
         for statement in (one for one in each["statements"] if one["text"]):
             print(f"  {statement['score']:+.2f} {quoted(statement['text'], 160)}")
+        for review in each.get("reviews", ()):
+            _print_review(review)
+
+
+def _print_review(review: dict[str, Any]) -> None:
+    outcomes = ("biased", "not_biased", "undecided", "waiting")
+    counts = ", ".join(f"{review[name]} {name.replace('_', ' ')}" for name in outcomes)
+    print(
+        f"  review for {quoted(review['task'])} by the language model {quoted(review['model'])} "
+        f"(flagger {review['flagger']}): {counts}"
+    )
+    for one in [one for one in review["statements"] if one["biased"]][:_FLAGGED_SHOWN]:
+        sure = "" if one["confidence"] is None else f" {one['confidence']:.2f}"
+        text = quoted(one["text"], 160) if one["text"] else "(its text has been removed)"
+        print(f"    {quoted(one['label'])}{sure} {text}")
+        for comment in one["generated_comments"]:
+            print(f"      generated comment: {quoted(comment['text'], 240)}")

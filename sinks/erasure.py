@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 
 from .connection import Connection, StoreError, in_lists, literal, select
-from .identity import DELETED_RANK
+from .identity import DELETED_RANK, STATEMENT
 from .replicas import Replicas
 
 log = logging.getLogger(__name__)
@@ -19,9 +19,13 @@ Waiting = Callable[[], bool]
 
 _COPY = "cityHash64(source, post_id, copy_rank)"
 _MUTATION_SECONDS = 3600
+_NO_COMMENTS = (
+    "perspectives = emptyArrayUInt32(), questions = emptyArrayString(), "
+    "generated_comments = emptyArrayString()"
+)
 _SOURCE_TABLES = (
     *("statements", "windows", "sources", "gaps", "live_hours", "live_posts"),
-    *("drift", "shift_versions", "watches", "period_versions"),
+    *("drift", "shift_versions", "watches", "period_versions", "review_picks", "verdicts"),
 )
 
 
@@ -30,6 +34,39 @@ def erase_buried(connection: Connection, waiting: Waiting = lambda: True) -> Non
     for listed in in_lists(copies):
         connection.execute(f"ALTER TABLE statements DELETE WHERE {_COPY} IN {listed}")
     if copies:
+        _settle(connection, waiting)
+    erase_stale_reviews(connection, waiting)
+
+
+def erase_stale_reviews(connection: Connection, waiting: Waiting = lambda: True) -> None:
+    """Verdicts go with their statement, and comments with its text, which they can quote."""
+    # These are read first, so that a row that comes meanwhile is not taken for stale.
+    picked = {key for (key,) in select(connection, "SELECT statement FROM review_picks")}
+    verdicts = select(connection, "SELECT statement, notEmpty(generated_comments) FROM verdicts")
+    if not (picked or verdicts):
+        return
+    sql = f"""
+        SELECT {STATEMENT} AS own, max(text != '') FROM statements WHERE own IN (
+            SELECT statement FROM review_picks UNION ALL SELECT statement FROM verdicts
+        ) GROUP BY own
+    """
+    has_text = dict(select(connection, sql))
+    judged = {key for key, _ in verdicts}
+    muted = {key for key, commented in verdicts if commented and not has_text.get(key, True)}
+    # With no text, a pick can never get its verdict.
+    void = {key for key in picked if not (key in has_text and (has_text[key] or key in judged))}
+    changes = [
+        f"ALTER TABLE {change} WHERE statement IN {listed}"
+        for change, keys in (
+            ("verdicts DELETE", judged - has_text.keys()),
+            (f"verdicts UPDATE {_NO_COMMENTS}", muted),
+            ("review_picks DELETE", void),
+        )
+        for listed in in_lists(keys)
+    ]
+    for change in changes:
+        connection.execute(change)
+    if changes:
         _settle(connection, waiting)
 
 
@@ -45,11 +82,11 @@ def erase_old_text(connection: Connection, age: int, waiting: Waiting = lambda: 
         f"text != '' AND (stored_at < {limit} "
         f"OR (time_precision != 'undated' AND created_at < {limit}))"
     )
-    key = "source, analysis, post_id, copy_rank, sentence, concept, word"
-    counts = select(connection, f"SELECT uniqExact(cityHash64({key})) FROM statements WHERE {old}")
+    counts = select(connection, f"SELECT uniqExact({STATEMENT}) FROM statements WHERE {old}")
     if count := sum(count for (count,) in counts):
         connection.execute(f"ALTER TABLE statements UPDATE text = '' WHERE {old}")
         _settle(connection, waiting)
+        erase_stale_reviews(connection, waiting)
     return count
 
 
@@ -74,7 +111,8 @@ def _settle(connection: Connection, waiting: Waiting) -> None:
     _wait(connection, waiting)
     if connection.embedded:
         os.sync()
-        connection.execute("ALTER TABLE statements DROP PARTITION ID 'none'")
+        for table in ("statements", "verdicts"):
+            connection.execute(f"ALTER TABLE {table} DROP PARTITION ID 'none'")
     elif isinstance(connection, Replicas) and (down := connection.down()):
         log.warning("%d of the replicas are down, and will erase it when they are back", down)
 

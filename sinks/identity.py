@@ -8,6 +8,8 @@ from ..processors.statistics import UNKNOWN_AUTHOR
 from .author_key import AuthorKey
 
 DELETED_RANK = (1 << 64) - 1
+# In SQL, one copy of a statement.
+STATEMENT = "cityHash64(source, analysis, post_id, copy_rank, sentence, concept, word)"
 # Above every precision of time, so that an edit outranks any copy of the original.
 _EDITED = 3
 _AT_URI = re.compile(r"at://(did:[^/]+/[^/]+)/([^/]+)")

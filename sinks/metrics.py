@@ -105,8 +105,8 @@ class Metrics(Collector):
             ("bias_high", "high", "Upper end of the 95% interval of the bias"),
         ):
             values = ((_labels(w), getattr(w.figure, field)) for w in windows)
-            yield _gauge(name, meaning, _WINDOW, values)
-        yield _gauge(
+            yield gauge(name, meaning, _WINDOW, values)
+        yield gauge(
             "window_statements",
             "Statements in the window, for each side of the pair",
             (*_WINDOW, "side"),
@@ -116,7 +116,7 @@ class Metrics(Collector):
                 for side, count in (("left", w.figure.n_left), ("right", w.figure.n_right))
             ),
         )
-        yield _gauge(
+        yield gauge(
             "window_status",
             "1, labelled ok or with the reason why the window has no bias",
             (*_WINDOW, "status"),
@@ -128,9 +128,9 @@ class Metrics(Collector):
             ("gap_end", snapshot.last_gap_ends, "When the last gap in the source's feed ended"),
         ):
             values = (((source,), seconds) for source, seconds in times.items())
-            yield _gauge(f"source_last_{name}_timestamp_seconds", meaning, ("source",), values)
+            yield gauge(f"source_last_{name}_timestamp_seconds", meaning, ("source",), values)
         yield from _drift_gauges(snapshot.drift)
-        yield _gauge(
+        yield gauge(
             "consumer_lag_records",
             "Kafka records that the consumer group has not committed",
             ("topic", "partition"),
@@ -143,8 +143,8 @@ class Metrics(Collector):
             ("worker_owner", self.owner, "1 if this worker keeps the windows and judges shifts"),
             ("worker_stalled_seconds", self.stalled_seconds(), "How long work has waited in vain"),
         ):
-            yield _gauge(name, meaning, (), [((), value)])
-        yield _gauge(
+            yield gauge(name, meaning, (), [((), value)])
+        yield gauge(
             "analysis_info",
             "1, labelled with what each analysis of this process stands for",
             ("analysis", "lang", "pair", "left", "right", "method", "scorer"),
@@ -164,8 +164,8 @@ def _drift_gauges(states: Sequence[DriftState]) -> Iterator[GaugeMetricFamily]:
         ("shift_after", "after", "Level after the active shift"),
     ):
         values = ((labels, getattr(state, field)) for labels, state in labelled)
-        yield _gauge(name, meaning, names, values)
-    yield _gauge(
+        yield gauge(name, meaning, names, values)
+    yield gauge(
         "shift_active",
         "1 if a shift was lately raised from live posts",
         names,
@@ -187,7 +187,7 @@ def _described(analysis: Analysis) -> tuple[str, ...]:
     return analysis.id, r.lang, r.pair, r.left, r.right, method_name(r.guards), r.scorer
 
 
-def _gauge(
+def gauge(
     name: str,
     meaning: str,
     labels: Sequence[str],

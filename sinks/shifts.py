@@ -3,7 +3,7 @@
 import functools
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, tzinfo
 
 from ..processors.alarms import is_same
@@ -18,6 +18,7 @@ from .history import Held, Names
 from .markers import next_version
 from .reading import Quote, read_quotes
 from .store import Store
+from .verdicts.reviews import Review, shift_reviews
 
 _WORDS_STORED = 10
 _RAISED_VERSION = 1 << 63
@@ -31,6 +32,7 @@ class Explained:
     live: bool
     explanation: Explanation
     quotes: tuple[Quote, ...]
+    reviews: tuple[Review, ...] = ()
 
 
 def shift_id(names: Names, shift: Shift) -> str:
@@ -54,7 +56,10 @@ def find_shifts(
         *not_raised(shifts_in(drifts), raised),
     ]
     quotes = functools.partial(read_quotes, store.connection, held.source, held.id)
-    return explained(held.names, kinds, cap, shifts, quotes, raised), drifts
+    return [
+        replace(each, reviews=shift_reviews(store.connection, held.source, each.id))
+        for each in explained(held.names, kinds, cap, shifts, quotes, raised)
+    ], drifts
 
 
 def explained(

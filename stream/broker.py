@@ -50,6 +50,11 @@ class Broker:
         return replace(self, topic=f"{self.topic}-backfill", group=f"{self.group}-backfill")
 
     @property
+    def review_topic(self) -> str:
+        """The group's own, since another group on the same posts can have another model."""
+        return f"{self.group}-review"
+
+    @property
     def leader_topic(self) -> str:
         """Faust's name for the topic whose one partition makes its holder the leader."""
         return f"{self.group}-__assignor-__leader"

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
@@ -20,6 +20,8 @@ from .history_topic import HistoryConsumer
 from .monitor import Monitor
 from .readers.options import ReadOptions
 from .retention import Retention
+from .review.agent import ReviewAgent
+from .review.reviewer import Reviewer
 from .shutdown import exit_at_deadline, on_signal
 from .steps import Steps
 from .watchdog import Watchdog
@@ -27,17 +29,22 @@ from .watchdog import Watchdog
 log = logging.getLogger(__name__)
 
 
-def prepare_topics(broker: Broker) -> None:
+def prepare_topics(broker: Broker, review: bool = False) -> None:
     with closing(Admin(broker)) as admin:
         posts = dict.fromkeys((broker.topic, broker.history.topic), POST_PARTITIONS)
-        admin.create_topics({**posts, broker.dead_letter_topic: 1, broker.leader_topic: 1})
+        single = [broker.dead_letter_topic, broker.leader_topic, *[broker.review_topic] * review]
+        admin.create_topics(posts | dict.fromkeys(single, 1))
         # A new broker sets up its offsets at the first such request, while the models load.
         with suppress(BiaswatchError):
             admin.lag()
 
 
 def run(
-    broker: Broker, monitor: Monitor, options: ReadOptions, terms: Mapping[str, object]
+    broker: Broker,
+    monitor: Monitor,
+    options: ReadOptions,
+    terms: Mapping[str, object],
+    reviewer: Reviewer | None = None,
 ) -> None:
     """`terms` are the settings that all the group's workers have to share."""
     own = client_id(terms)
@@ -45,13 +52,18 @@ def run(
         group.wait_for_agreement(own)
         monitor.metrics.kafka_up = True
         try:
-            asyncio.run(_serve(broker, group, own, monitor, options))
+            asyncio.run(_serve(broker, group, own, monitor, options, reviewer))
         except KafkaError as error:
             raise BiaswatchError(f"Kafka: {first_line(error)}; start the worker again") from error
 
 
 async def _serve(
-    broker: Broker, group: Group, own: str, monitor: Monitor, options: ReadOptions
+    broker: Broker,
+    group: Group,
+    own: str,
+    monitor: Monitor,
+    options: ReadOptions,
+    reviewer: Reviewer | None,
 ) -> None:
     health, metrics = monitor.health, monitor.metrics
     async with AIOKafkaProducer(**broker.for_aiokafka(), acks="all") as producer:
@@ -59,6 +71,7 @@ async def _serve(
         app = make_app(broker, own)
         live = Consumer(app, broker, monitor, Continuity(broker, group), steps)
         history = HistoryConsumer(broker.history, steps, live.is_busy)
+        review = ReviewAgent(app, broker, reviewer) if reviewer else None
         retention = Retention(broker, group)
         # Before the first commit, which would hide what was dropped while no worker ran.
         with suppress(BiaswatchError):
@@ -82,7 +95,8 @@ async def _serve(
             asyncio.create_task(asyncio.to_thread(monitor.keep_windows, live.is_owner)),
             asyncio.create_task(asyncio.to_thread(_with_deadline, watchdog.run)),
         ]
-        ended, _ = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        with review.running(producer, live.is_owner) if review else nullcontext():
+            ended, _ = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         log.info("stopping")
         if not signalled.is_set():
             exit_at_deadline(1)

@@ -31,15 +31,17 @@ class _Rights(Admin):
         return False
 
 
-def check_worker_rights(broker: Broker) -> None:
+def check_worker_rights(broker: Broker, review: bool = False) -> None:
     if not broker.security.is_on:
         return
-    topics = dict.fromkeys((broker.topic, broker.history.topic, broker.leader_topic), "Read")
-    topics[broker.dead_letter_topic] = "Write"
+    topics = [(name, "Read") for name in (broker.topic, broker.history.topic, broker.leader_topic)]
+    topics.append((broker.dead_letter_topic, "Write"))
+    if review:
+        topics += ((broker.review_topic, right) for right in ("Read", "Write"))
     with closing(_Rights(broker)) as rights:
         lacking = [
             f"{right} on the topic {name}"
-            for name, right in topics.items()
+            for name, right in topics
             if rights.lacks_on_topic(right, name)
         ]
         groups = filter(rights.cannot_join, (broker.group, broker.history.group))

@@ -1,0 +1,143 @@
+"""Runs the flagger in a process of its own.
+
+There it holds no lock that the main stream needs, gives way to it on a busy machine, and can be
+ended in the middle of any call. If it runs out of memory, the worker goes on.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import Any
+
+from ...processors.errors import BiaswatchError, first_line
+from ...processors.flagging.flagger import Flagger
+from ...processors.flagging.results import Verdict
+from ...sinks.verdicts.writing import Described
+
+# An endpoint has its own, shorter limits. This one is for a local model that hangs.
+_CALL_SECONDS = 1800
+_NICENESS = 10
+
+
+class ModelProcess:
+    def __init__(self, build: Callable[[], Flagger]) -> None:
+        """It loads while the caller goes on. `build` has to be picklable."""
+        self._build, self._lock, self._closed = build, threading.Lock(), False
+        self._described: Described | None = None
+        self._process, self._pipe = self._start()
+
+    def described(self) -> Described:
+        """Waits until the model has loaded, and raises what kept it from that."""
+        self._described = described = self._described or self._answer(None)
+        return described
+
+    def __call__(self, texts: Sequence[str]) -> list[Verdict | str]:
+        """For each text its verdict, or why the model could not be asked."""
+        try:
+            if not self._process.is_alive():
+                self._restart()
+            with suppress(OSError):
+                self._pipe.send(list(texts))
+            return self._answer(_CALL_SECONDS)
+        except BiaswatchError as error:
+            if self._closed:
+                raise
+            return [str(error)] * len(texts)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._end()
+
+    def _end(self) -> None:
+        self._process.kill()
+        self._process.join(5)
+
+    def _start(self) -> tuple[BaseProcess, Connection]:
+        # A forked child would inherit the embedded store, which hangs it.
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        process = context.Process(target=_serve, args=(theirs, self._build))
+        # Ctrl-C goes to every process, so the child inherits that it is blocked.
+        resource_tracker.ensure_running()
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+            theirs.close()
+        return process, ours
+
+    def _restart(self) -> None:
+        with self._lock:
+            if self._closed:
+                raise BiaswatchError("the reviewer has stopped")
+            self._pipe.close()
+            self._process, self._pipe = self._start()
+        try:
+            if self._answer(_CALL_SECONDS) != self._described:
+                raise BiaswatchError("the model or the task has changed; start the workers again")
+        except BiaswatchError:
+            self._end()
+            raise
+
+    def _answer(self, seconds: float | None) -> Any:
+        try:
+            if not self._pipe.poll(seconds):
+                self._end()
+                raise BiaswatchError(f"the model gave no answer in {seconds} s")
+            answer = self._pipe.recv()
+        except (EOFError, OSError) as error:
+            self._end()
+            raise BiaswatchError(
+                "the process of the reviewer's model has ended, perhaps for want of memory"
+            ) from error
+        if isinstance(answer, BiaswatchError):
+            raise answer
+        return answer
+
+
+def _serve(pipe: Connection, build: Callable[[], Flagger]) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        try:
+            flagger = build()
+        except BiaswatchError as error:
+            pipe.send(error)
+            return
+        pipe.send(Described(flagger.id, flagger.task.name, flagger.model.name))
+        if not flagger.model.remote:
+            _give_way()
+        while True:
+            pipe.send(_flag(flagger, pipe.recv()))
+
+
+def _flag(flagger: Flagger, texts: list[str]) -> list[Verdict | str]:
+    try:
+        return [each.reason if each.failed else each for each in flagger(texts)]
+    except BiaswatchError as error:
+        return [first_line(error)] * len(texts)
+    except Exception as error:
+        # Its words could quote a post, and would outlast that in the log.
+        return [f"the model raised {type(error).__name__}"] * len(texts)
+
+
+def _give_way() -> None:
+    """On Linux each thread has a priority of its own, and loading has started several."""
+    threads = [int(each.name) for each in Path("/proc/self/task").glob("*")]
+    for each in threads or [0]:
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, each, _NICENESS)
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

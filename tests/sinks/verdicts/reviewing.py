@@ -1,0 +1,87 @@
+"""A planner and a desk on a real store, with a clock and a model that the test controls."""
+
+from datetime import UTC
+
+from prometheus_client import CollectorRegistry
+
+from biaswatch.processors.flagging.results import Comment, Verdict
+from biaswatch.sinks.connection import select
+from biaswatch.sinks.verdicts.budget import Budget
+from biaswatch.sinks.verdicts.figures import read_figures
+from biaswatch.sinks.verdicts.metrics import ReviewMetrics
+from biaswatch.sinks.verdicts.writing import Described, record_flagger
+from biaswatch.stream.review.desk import Desk
+from biaswatch.stream.review.orders import encode
+from biaswatch.stream.review.planner import Planner
+
+from ..samples import ANALYSIS
+from ..test_watcher import NOW, days, judge, put
+
+
+def quoting(texts):
+    """It calls a text biased if that ends in an odd digit, and its comment quotes the text."""
+    return [
+        Verdict("sexist" if odd else "none", odd, 0.9, (Comment(3, f"It says {text}", "Why?"),))
+        for text in texts
+        for odd in [text[-1] in "13579"]
+    ]
+
+
+def plant_shift(store, live=True):
+    """Day 40 starts a shift. The last day, which the sample covers, has 50 statements."""
+    put(store, days(0, 39, 0.1) + days(40, 44, 0.9), live)
+    judge(store)
+
+
+class Reviewing:
+    """Each one is a new worker, as after a restart."""
+
+    def __init__(self, store, hourly=1000, flagger="first", model=quoting, now=NOW):
+        self.store, self.flagger, self.model, self.now, self.asked = store, flagger, model, now, []
+        described, connection = Described(flagger, "sexism", "/home/ann/model"), store.connection
+        record_flagger(connection, described)
+        self.registry = CollectorRegistry()
+        self.metrics = ReviewMetrics(self.registry, described, [ANALYSIS], hourly)
+        self.budget = Budget(connection, hourly, self.clock)
+        self.planner = Planner(connection, [ANALYSIS], UTC, flagger, hourly, self.clock)
+        self.desk = Desk(flagger, self._flag, self.budget, self.metrics, self.clock)
+
+    def clock(self):
+        return self.now
+
+    def _flag(self, texts):
+        self.asked += texts
+        return self.model(texts)
+
+    def _clocks(self):
+        return self.store.clocks([ANALYSIS.id], UTC, self.now)
+
+    def plan(self):
+        """Twice, since a slot has to stand still before it is sampled."""
+        for _ in range(2):
+            if order := self.planner.plan(self._clocks()):
+                self.sent = encode(order)
+                self.desk.take(self.sent)
+        return self
+
+    def run(self, later=0):
+        self.now += later
+        self.plan()
+        while self.desk.work():
+            pass
+        return self
+
+    def figures(self):
+        of = self.store.connection, self.flagger, [ANALYSIS.id]
+        return read_figures(*of, self._clocks(), self.now, 5)
+
+    def counts(self, reason, source="default"):
+        return dict(self.figures().counts.get((source, ANALYSIS.id, reason), {}))
+
+    def counted(self, name, cause):
+        return self.registry.get_sample_value(f"biaswatch_review_{name}_total", {"cause": cause})
+
+
+def stored(store):
+    """Each verdict on the disk, as {post: comments}."""
+    return dict(select(store.connection, "SELECT post_id, generated_comments FROM verdicts"))

@@ -1,0 +1,132 @@
+"""Verdicts go with their statements, and comments with the text. On both kinds of store."""
+
+import secrets
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from biaswatch.processors.records import Deletion, Post
+from biaswatch.sinks import migrate as migration
+from biaswatch.sinks import store as store_module
+from biaswatch.sinks.connection import select, tables
+from biaswatch.sinks.erasure import erase_old_text, erase_source
+from biaswatch.sinks.forgetting import forget
+from biaswatch.sinks.identity import STATEMENT
+from biaswatch.sinks.store import Store
+from biaswatch.sinks.verdicts.shift_picks import PICKS_A_SHIFT
+from biaswatch.sinks.writer import Writer
+
+from ..samples import ANALYSIS, NOON, statement, ten, write
+from ..test_watcher import listed, put
+from .reviewing import Reviewing, plant_shift, quoting, stored
+
+DAY = 86400
+
+
+def test_deletions_edits_forgetting_retention_and_replacing_all_reach_the_verdicts(store):
+    plant_shift(store)
+    reviewing, writer = Reviewing(store, 120).run(), Writer(store, [ANALYSIS])
+
+    def shown():
+        return {each.post_id: each for each in listed(store)[0].reviews[0].statements}
+
+    deleted, edited, banned, forgotten, *kept = shown()
+    writer.write_notices([Deletion("default", deleted), Deletion("default", author=banned)])
+    writer.write([Post(edited, NOON, "Never mind.", edited_at=NOON)], [])
+    assert shown().keys() == {forgotten, *kept}
+    assert sum(reviewing.counts("shift").values()) == PICKS_A_SHIFT - 3
+    writer.sweep()
+    assert stored(store).keys() & {deleted, edited, banned, forgotten} == {forgotten}
+    forget(store, None, [forgotten], [], [])
+    assert forgotten not in stored(store)
+
+    before = reviewing.figures(), stored(store).keys()
+    erase_old_text(store.connection, DAY)
+    assert (reviewing.figures(), stored(store).keys()) == before
+    assert not any(stored(store).values())
+    assert {(each.text, each.generated_comments) for each in shown().values()} == {(None, ())}
+
+    erase_source(store.connection, "default")
+    assert stored(store) == {}
+    assert select(store.connection, "SELECT statement FROM review_picks") == []
+
+
+@pytest.mark.parametrize("moment", ["model", "insert"])
+def test_what_is_erased_while_it_is_reviewed_does_not_come_back(store, moment, monkeypatch):
+    put(store, ten()[:3], live=True)
+    insert = store.connection.insert
+
+    def erase():
+        forget(store, None, ["left0"], [], [])
+        erase_old_text(store.connection, DAY)
+
+    def overtaken(table, rows):
+        if table == "verdicts":
+            erase()
+        insert(table, rows)
+
+    if moment == "insert":
+        monkeypatch.setattr(store.connection, "insert", overtaken)
+    Reviewing(store, model=lambda texts: (moment == "model" and erase()) or quoting(texts)).run()
+    assert stored(store) == {"left1": [], "left2": []}
+
+
+def test_statements_whose_text_is_not_kept_are_not_reviewed(store):
+    plant_shift(store)
+    waiting = Reviewing(store, 120).plan()
+    erase_old_text(store.connection, DAY)
+    assert waiting.run().asked == Reviewing(store).run().asked == []
+    assert waiting.counted("drops", "gone") == PICKS_A_SHIFT + 10
+    assert listed(store)[0].reviews == ()
+
+
+def test_a_comment_is_stored_as_text_and_leaves_the_disk_with_its_post(location, tmp_path):
+    """Random text does not compress, so it can be searched for in the files."""
+    odd, (gone, kept) = "'); -- \\ \t\n\0 微", (secrets.token_urlsafe(12) for _ in range(2))
+
+    def model(texts):
+        said = {"text gone": gone, "text kept": kept, "text odd": odd + "\ud83d"}
+        return [
+            replace(each, comments=(replace(each.comments[0], text=said[text]),))
+            for text, each in zip(texts, quoting(texts), strict=True)
+        ]
+
+    with Store.open(location, write=True) as store:
+        put(store, [statement(id, "left", 0) for id in ("gone", "kept", "odd")], live=True)
+        Reviewing(store, model=model).run()
+        forget(store, None, ["gone"], [], [])
+        assert stored(store) == {"kept": [kept], "odd": [odd + "?"]}
+    if store.connection.embedded:
+        files = b"".join(each.read_bytes() for each in tmp_path.rglob("*") if each.is_file())
+        assert [text.encode() in files for text in (gone, kept)] == [False, True]
+
+
+def test_a_store_of_the_fourth_format_opens_whole(location, tmp_path, monkeypatch):
+    (older := tmp_path / "older").mkdir()
+    for path in migration.MIGRATIONS.glob("000[1-4]_*.sql"):
+        shutil.copy(path, older)
+
+    def contents(store, names):
+        return {n: sorted(select(store.connection, f"SELECT * FROM {n}")) for n in names}
+
+    with monkeypatch.context() as patch:
+        patch.setattr(store_module, "migrate", lambda to: migration.migrate(to, older))
+        with Store.open(location, write=True) as store:
+            plant_shift(store)
+            write(store, ten(source="other"))
+            assert "verdicts" not in tables(store.connection)
+            before = contents(store, ["counted_statements", "shifts", "drift"])
+    with Store.open(location, write=False) as store:
+        assert contents(store, before) == before
+        assert all(before.values())
+        Reviewing(store).run()
+        assert listed(store)[0].reviews[0].reviewed == PICKS_A_SHIFT
+
+
+def test_old_and_new_clickhouse_name_a_statement_alike(store):
+    """Otherwise an upgrade of the server would take every verdict for stale."""
+    Writer(store, [ANALYSIS], "the key of this test").write([], ten(author="ann" * 30)[:1])
+    assert select(store.connection, f"SELECT {STATEMENT} FROM statements") == [
+        (12527445771827801373,)
+    ]
