@@ -26,6 +26,7 @@ from .settings import Settings
 if TYPE_CHECKING:
     from ..sinks.http import Page
     from ..sinks.metrics import Metrics
+    from ..sinks.periods import Periods
     from ..sinks.store import Store
     from ..sinks.watcher import Watcher
     from ..sinks.windows import Windows
@@ -101,6 +102,12 @@ def watcher(settings: Settings, store: Store, analyses: Sequence[Analysis]) -> W
     )
 
 
+def periods(settings: Settings, store: Store) -> Periods:
+    from ..sinks.periods import Periods
+
+    return Periods(store, settings.timezone, settings.min_statements)
+
+
 def broker(settings: Settings) -> Broker:
     if not settings.kafka:
         raise UsageError("name Kafka's address with --kafka HOST:PORT")
@@ -141,4 +148,5 @@ def monitor(settings: Settings, store: Store, site: Site) -> Monitor:
     site.metrics.analyses = built.analyses
     site.page = FrontPage(settings, store, site.metrics)
     of = settings, store, built.analyses
-    return Monitor(built, writer(*of), windows(*of), watcher(*of), site.metrics, site.health)
+    keepers = windows(*of), watcher(*of), periods(settings, store)
+    return Monitor(built, writer(*of), *keepers, site.metrics, site.health)

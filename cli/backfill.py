@@ -62,6 +62,7 @@ def backfill(settings: Settings, paths: tuple[Path, ...], as_json: bool, replace
             log.warning("files that were stored before keep their scores; --replace renews them")
         assembly.windows(settings, store, workers.analyses).refresh()
         assembly.watcher(settings, store, workers.analyses).refresh()
+        assembly.periods(settings, store).refresh()
     refusals = ", and its refusals with --refusals" * bool(counts["refused"])
     log.info("`biaswatch runs %s` prints this run's manifest%s", job.run.id, refusals)
     print_counts(counts, as_json)

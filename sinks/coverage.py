@@ -1,10 +1,12 @@
 """When a source was followed live, and when its feed missed posts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
+from ..processors.periods import DAY
 from ..processors.records import Gap
-from .connection import Connection, select
+from .connection import Connection, literal, select
+from .newest import by_query
 
 _HOUR = 3600
 
@@ -43,10 +45,23 @@ def record_live(connection: Connection, times: Iterable[tuple[str, int]]) -> Non
     connection.insert("live_hours", rows)
 
 
-def last_live_posts(connection: Connection) -> dict[str, int]:
-    """A source that has only history is not among them."""
-    sql = "SELECT source, toUInt32(max(newest)) FROM live_hours GROUP BY source"
-    return dict(select(connection, sql))
+def last_live_posts(connection: Connection, clocks: Mapping[str, int]) -> dict[str, int]:
+    """For the sources in `clocks`. A source that has only history is not among them."""
+    # The hours of past years are read only for a source that has no recent one.
+    found = _newest(connection, {source: max(end - DAY, 0) for source, end in clocks.items()})
+    return found | _newest(connection, dict.fromkeys(clocks.keys() - found.keys(), 0))
+
+
+def _newest(connection: Connection, starts: Mapping[str, int]) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for some in by_query(starts):
+        scopes = " OR ".join(
+            f"(source = {literal(source)} AND hour >= toDateTime({start}))"
+            for source, start in some.items()
+        )
+        sql = f"SELECT source, toUInt32(max(newest)) FROM live_hours WHERE {scopes} GROUP BY source"
+        found |= dict(select(connection, sql))
+    return found
 
 
 def last_gap_ends(connection: Connection) -> dict[str, int]:

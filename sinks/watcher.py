@@ -2,7 +2,6 @@
 
 As with the windows, a pair is judged again whenever its basis no longer matches the store. All
 that a judgement depends on is in the store, so a restart or a new owner changes nothing.
-The stored periods are kept at the same pace.
 """
 
 import logging
@@ -25,12 +24,11 @@ from .connection import literal, literals, select
 from .drift import drift_rows
 from .history import Held
 from .markers import next_version
-from .periods import Periods
+from .newest import by_query, newest
 from .reading import KEY, read_kinds
 from .shifts import not_raised, raised_shifts, save_history, save_raised, shifts_in, yesterday
 from .store import Store
 from .tombstones import EVERY_SOURCE, marks
-from .windows import MAX_SOURCES, SOURCES_A_QUERY
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +58,6 @@ class Watcher:
         self._analyses = {analysis.id: analysis for analysis in analyses}
         self._settings, self._zone, self._least = settings, zone, min_statements
         self._clock = clock
-        self._periods = Periods(store, zone, min_statements, clock)
         self._own = f"analysis IN {literals(self._analyses)}"
         self._setup = fingerprint([astuple(settings), str(zone), min_statements])
         # For each pair that is out of date: its basis when last seen, and since when it waits.
@@ -88,15 +85,12 @@ class Watcher:
             self._judge(due, last)
             self._waiting.pop(key, None)
             judged += 1
-        self._periods.refresh(patient)
         return judged
 
     def _pairs(self) -> Iterator[_Due]:
         clocks = self._store.clocks(self._analyses, self._zone, self._clock())
-        newest = sorted(clocks, key=lambda source: (-clocks[source], source))[:MAX_SOURCES]
-        for first in range(0, len(newest), SOURCES_A_QUERY):
-            some = newest[first : first + SOURCES_A_QUERY]
-            yield from self._pairs_of({s: yesterday(self._zone, max(clocks[s], 1)) for s in some})
+        for some in by_query(newest(clocks)):
+            yield from self._pairs_of({s: yesterday(self._zone, max(some[s], 1)) for s in some})
 
     def _pairs_of(self, untils: dict[str, date]) -> Iterator[_Due]:
         scopes = " OR ".join(self._closed(source, until) for source, until in untils.items())

@@ -5,6 +5,7 @@ the rows whose basis no longer matches the store. So no list of pending work exi
 could lose, and a row that a slow writer made stale is repaired by the next refresh.
 """
 
+import itertools
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,25 +13,22 @@ from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, tzinfo
 
 from ..processors.analysis import Analysis, fingerprint
-from ..processors.periods import DAY, day_of, parse_window
+from ..processors.periods import DAY, parse_window
 from ..processors.records import KINDS, Kind
-from ..processors.series import Span
+from ..processors.series import Kinds, kinds_from
 from ..processors.statistics import MIN_STATEMENTS, Figure, estimate
+from .burials import Burials
 from .connection import Row, literals, select
 from .coverage import last_gap_ends, last_live_posts
 from .drift import DriftState, read_drift
-from .reading import read_kinds, since
+from .newest import MAX_SOURCES, by_query, newest
 from .rivals import Rivals
 from .store import Store
-from .tombstones import EVERY_SOURCE, marks
+from .window_contents import Key, in_groups, read_copies, recent
 
 log = logging.getLogger(__name__)
 
 DEFAULT_WINDOWS = ("1h", "24h", "7d", "30d")
-# A source's name can come from a post and ends up in metric labels, so their number is bounded.
-MAX_SOURCES = 100
-# So many of the longest names still fit in one query.
-SOURCES_A_QUERY = 25
 
 
 @dataclass(frozen=True)
@@ -75,6 +73,7 @@ class Windows:
         self._own = f"analysis IN {literals(self._analyses)}"
         self._warned = False
         self._rivals = Rivals()
+        self._burials = Burials(store.connection)
 
     def clocks(self) -> dict[str, int]:
         """Where each source's windows end, for the sources that posted last."""
@@ -82,7 +81,7 @@ class Windows:
         if len(clocks) > MAX_SOURCES and not self._warned:
             self._warned = True
             log.warning("only the %d sources that posted last have windows", MAX_SOURCES)
-        return dict(sorted(clocks.items(), key=lambda item: (-item[1], item[0]))[:MAX_SOURCES])
+        return newest(clocks)
 
     def refresh(self, pulse: Callable[[], None] = lambda: None) -> int:
         """Rewrites the windows that are out of date, and returns how many rows that took."""
@@ -92,26 +91,36 @@ class Windows:
         bases = {row[:4]: row[4] for row in stored}
         # Taken before the statements are read, so a slower writer never gets a higher version.
         version = max((row[5] for row in stored), default=0) + 1
+
+        def is_due(key: Key, basis: str) -> bool:
+            rows = itertools.product(KINDS, self._lengths)
+            return any(bases.get((*key, *row)) != basis for row in rows)
+
+        clocks = self.clocks()
+        measured = [key for key in self._store.measured() if key[1] in self._analyses]
+        self._burials.begin(clocks)
         rows: list[Row] = []
-        written: dict[tuple[str, str], str] = {}
-        for source, end, analysis, basis in self._bases():
-            keys = [(source, analysis, kind, name) for kind in KINDS for name in self._lengths]
-            if any(bases.get(key) != basis for key in keys):
+        written: dict[Key, str] = {}
+        for ends in by_query(clocks):
+            for key, basis, kinds in self._renewed(ends, measured, is_due):
                 stamps = {"basis": basis, "version": version}
-                rows += ({**row, **stamps} for row in self._compute(source, analysis, end))
-                written[source, analysis] = basis
+                rows += ({**row, **stamps} for row in self._compute(*key, ends[key[0]], kinds))
+                written[key] = basis
+                pulse()
             pulse()
         connection.insert("windows", rows)
         self._rivals.notice(written)
         return len(rows)
 
     def read(self) -> list[Window]:
+        return self._read(self.clocks())
+
+    def _read(self, current: Mapping[str, int]) -> list[Window]:
         sql = f"""
             SELECT source, analysis, lang, pair, toString(kind), window_name, toUInt32(ends_at),
                 {", ".join(each.name for each in fields(Figure))}
             FROM windows FINAL WHERE {self._own} AND window_name IN {literals(self._lengths)}
         """
-        current = self.clocks()
         rows = select(self._store.connection, sql)
         windows = [
             Window(source, analysis, lang, pair, kind, name, ends_at, Figure(*figure))
@@ -124,46 +133,51 @@ class Windows:
 
     def snapshot(self) -> Snapshot:
         clocks, connection = self.clocks(), self._store.connection
-        live, gaps = (
-            {source: seconds for source, seconds in times.items() if source in clocks}
-            for times in (last_live_posts(connection), last_gap_ends(connection))
-        )
+        live, gaps = last_live_posts(connection, clocks), last_gap_ends(connection)
+        gaps = {source: seconds for source, seconds in gaps.items() if source in clocks}
         drift = read_drift(connection, self._analyses, self._clock())
-        return Snapshot(self.read(), clocks, live, gaps, [d for d in drift if d.source in clocks])
+        drift = [each for each in drift if each.source in clocks]
+        return Snapshot(self._read(clocks), clocks, live, gaps, drift)
 
     def _since(self, end: int) -> int:
         # A day with no time is stamped in UTC, which can lie before the window's start.
-        return end - max(self._lengths.values()) - 2 * DAY
+        return ((end - max(self._lengths.values())) // DAY - 2) * DAY
 
-    def _bases(self) -> Iterator[tuple[str, int, str, str]]:
-        clocks, measured = sorted(self.clocks().items()), self._store.measured()
-        for first in range(0, len(clocks), SOURCES_A_QUERY):
-            yield from self._bases_of(dict(clocks[first : first + SOURCES_A_QUERY]), measured)
+    def _renewed(
+        self, ends: Mapping[str, int], measured: Sequence[Key], is_due: Callable[[Key, str], bool]
+    ) -> Iterator[tuple[Key, str, Kinds]]:
+        """The pairs whose windows are out of date, each with its basis and its statements."""
+        connection, burials = self._store.connection, self._burials
+        starts = {source: self._since(end) for source, end in ends.items()}
+        pairs = recent(connection, starts, self._analyses)
 
-    def _bases_of(
-        self, clocks: Mapping[str, int], measured: Sequence[tuple[str, str]]
-    ) -> Iterator[tuple[str, int, str, str]]:
-        scopes = " OR ".join(f"({since(s, self._since(end))})" for s, end in clocks.items())
-        # No FINAL: a merge that changes these sums only causes a refresh that was not needed.
-        sql = f"""
-            SELECT source, analysis, count(), sum(cityHash64(post_id, copy_rank, sentence, word))
-            FROM statements WHERE {self._own} AND ({scopes}) GROUP BY source, analysis
-        """
-        sums = {row[:2]: row[2:] for row in select(self._store.connection, sql)}
-        buried = marks(self._store.connection, f"{self._own} AND ({scopes})")
-        for source, analysis in measured:
-            if (end := clocks.get(source)) is not None and analysis in self._analyses:
-                inputs = [end, sums.get((source, analysis)), str(self._zone), self._min_statements]
-                inputs += (buried[each] for each in (source, EVERY_SOURCE) if each in buried)
-                yield source, end, analysis, fingerprint(inputs)
+        def basis(key: Key) -> str:
+            pair = pairs.get(key)
+            held = pair and (pair.count, pair.digest, burials.on(pair))
+            return fingerprint([ends[key[0]], held, str(self._zone), self._min_statements])
 
-    def _compute(self, source: str, analysis: str, end: int) -> Iterator[Row]:
+        burials.search_new_parts(list(pairs.values()))
+        due = [key for key in measured if key[0] in ends and is_due(key, basis(key))]
+        yield from (
+            (key, basis(key), kinds_from((), self._zone)) for key in due if key not in pairs
+        )
+        for some in in_groups(pairs[key] for key in due if key in pairs):
+            copies = read_copies(connection, some)
+            burials.search_new_statements(copies)
+            for pair, its in copies.items():
+                if is_due(pair.key, basis(pair.key)):
+                    yield pair.key, basis(pair.key), its.counted(burials.on(pair), self._zone)
+
+    def _compute(self, source: str, analysis: str, end: int, kinds: Kinds) -> Iterator[Row]:
         recipe = self._analyses[analysis].recipe
-        span = Span(day_of(self._since(end) // DAY + 1))
-        kinds = read_kinds(self._store.connection, source, analysis, self._zone, span)
         for kind, series in kinds.items():
+            # The windows lie one inside the other, so two of one size hold the same statements.
+            figures: dict[int, Row] = {}
             for name, length in self._lengths.items():
-                inside = series.sample[series.times.in_window(end, length)]
+                inside = series.times.in_window(end, length)
+                if (size := int(inside.sum())) not in figures:
+                    figure = estimate(series.sample[inside], recipe.cap, self._min_statements)
+                    figures[size] = asdict(figure)
                 yield {
                     "source": source,
                     "analysis": analysis,
@@ -172,5 +186,5 @@ class Windows:
                     "kind": kind,
                     "window_name": name,
                     "ends_at": end,
-                    **asdict(estimate(inside, recipe.cap, self._min_statements)),
+                    **figures[size],
                 }

@@ -1,4 +1,4 @@
-"""The owner's slower jobs: judging shifts, and erasing deleted posts and old text."""
+"""The owner's slower jobs: judging shifts, keeping the periods, and erasing what has to go."""
 
 import logging
 import threading
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from ..sinks.connection import StoreError
 from ..sinks.metrics import Metrics
+from ..sinks.periods import Periods
 from ..sinks.watcher import Watcher
 from ..sinks.writer import Writer
 from .health import Health
@@ -24,6 +25,7 @@ _SWEEP_SECONDS, _SWEEP_AT_LEAST_SECONDS, _LAST_SWEEP_SECONDS = 60, 3600, 10
 class Chores:
     writer: Writer
     watcher: Watcher
+    periods: Periods
     metrics: Metrics
     health: Health
     stopping: threading.Event
@@ -32,6 +34,7 @@ class Chores:
         """A store that is down is reported by the windows."""
         with suppress(StoreError), self._aside(), self.metrics.stage_seconds.labels("drift").time():
             self.watcher.refresh(raises=True, patient=patient)
+            self.periods.refresh(patient)
 
     @contextmanager
     def _aside(self) -> Iterator[None]:

@@ -20,6 +20,7 @@ from ..processors.pipeline import Pipeline
 from ..processors.records import Deletion, Event, Post
 from ..sinks.connection import StoreError
 from ..sinks.metrics import Metrics
+from ..sinks.periods import Periods
 from ..sinks.watcher import Watcher
 from ..sinks.windows import Windows
 from ..sinks.writer import Writer
@@ -39,13 +40,16 @@ class Monitor:
     writer: Writer
     windows: Windows
     watcher: Watcher
+    periods: Periods
     metrics: Metrics
     health: Health
     stopping: threading.Event = field(default_factory=threading.Event)
 
     def __post_init__(self) -> None:
         self.metrics.stalled_seconds = self.health.stalled_seconds
-        self._chores = Chores(self.writer, self.watcher, self.metrics, self.health, self.stopping)
+        self._chores = Chores(
+            self.writer, self.watcher, self.periods, self.metrics, self.health, self.stopping
+        )
 
     def ingest(
         self, events: Sequence[Event], live: bool = False, pulse: Callable[[], None] | None = None

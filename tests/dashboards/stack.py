@@ -15,6 +15,7 @@ from biaswatch.processors.drift.results import DriftSettings
 from biaswatch.processors.records import Gap
 from biaswatch.sinks.connection import select
 from biaswatch.sinks.metrics import Metrics
+from biaswatch.sinks.periods import Periods
 from biaswatch.sinks.store import Store
 from biaswatch.sinks.watcher import Watcher
 from biaswatch.sinks.windows import Windows
@@ -128,6 +129,7 @@ def _older_worker(store):
     writer.write([each.post for each in made], made)
     writer.write_notices([Gap(Stack.demo, now - timedelta(days=9), now - timedelta(days=8), "<b>")])
     Watcher(store, [ANALYSIS], DriftSettings()).refresh()
+    Periods(store).refresh()
     windows = Windows(store, [ANALYSIS])
     windows.refresh()
     metrics = Metrics(())

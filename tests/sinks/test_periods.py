@@ -6,7 +6,6 @@ from zoneinfo import ZoneInfo
 
 from msgspec import structs
 
-from biaswatch.processors.drift.results import DriftSettings
 from biaswatch.processors.records import Deletion
 from biaswatch.sinks import periods as module
 from biaswatch.sinks.connection import select
@@ -14,7 +13,6 @@ from biaswatch.sinks.erasure import erase_source
 from biaswatch.sinks.history import BIAS_FIELDS, bias_rows, choose
 from biaswatch.sinks.periods import Periods
 from biaswatch.sinks.store import Store
-from biaswatch.sinks.watcher import Watcher
 from biaswatch.sinks.writer import Writer
 
 from ..harness import biaswatch
@@ -94,16 +92,16 @@ def test_deletions_and_rival_copies_correct_their_periods_and_empty_ones_go(stor
 
 def test_a_daemon_rests_between_rounds_and_repairs_what_another_writer_left(store):
     now = [NOON.timestamp()]
-    watcher = Watcher(store, [ANALYSIS], DriftSettings(), clock=lambda: now[0])
+    periods = Periods(store, clock=lambda: now[0])
     write(store, ten())
-    watcher.refresh(patient=True)
+    periods.refresh(patient=True)
     assert_as_the_command_has_them(store)
     Periods(store, min_statements=50).refresh()
     spoilt = stored(store, "day")
-    watcher.refresh(patient=True)
+    periods.refresh(patient=True)
     assert stored(store, "day") == spoilt
     now[0] += 60
-    watcher.refresh(patient=True)
+    periods.refresh(patient=True)
     assert stored(store, "day") != spoilt
     assert_as_the_command_has_them(store)
 

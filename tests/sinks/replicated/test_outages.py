@@ -95,7 +95,7 @@ def test_a_write_waits_for_a_lagging_replica_which_is_not_read_meanwhile(place):
 def test_windows_from_the_data_of_two_replicas_are_computed_again(place, monkeypatch):
     with place.make() as store:
         write(store, ten())
-        real = windows.read_kinds
+        real = windows.read_copies
 
         def read_elsewhere(connection, *given):
             def fail(_):
@@ -105,7 +105,7 @@ def test_windows_from_the_data_of_two_replicas_are_computed_again(place, monkeyp
                 patch.setattr(connection._servers[0], "columns", fail)
                 return real(connection, *given)
 
-        monkeypatch.setattr(windows, "read_kinds", read_elsewhere)
+        monkeypatch.setattr(windows, "read_copies", read_elsewhere)
         refresh = windows.Windows(store, [ANALYSIS]).refresh
         assert [refresh(), refresh(), refresh()] == [8, 8, 0]
 
