@@ -23,6 +23,7 @@ from .report import report
 from .shifts import shifts
 from .stages import extract, read, score
 from .study import study
+from .train_selector import train_selector
 from .weat import weat
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,7 @@ log = logging.getLogger(__name__)
         export,
         weat,
         detect,
+        train_selector,
         runs,
         gaps,
         forget,
