@@ -16,6 +16,7 @@ from .console import progress, start_logging
 from .group_terms import group_terms
 from .live import DEMO, FEED_NAMES, publish_feed, run_feeds
 from .output import json_option, print_counts, refusals_file, refusals_option
+from .review import REVIEWING, reviewer_of, start_model
 from .settings import FEEDS, KAFKA, MEASURING, READING, WRITING, Settings, with_settings
 
 log = logging.getLogger(__name__)
@@ -84,7 +85,8 @@ def _as_live(events: Iterable[Event]) -> Iterator[Event]:
     help="Follow a live feed, with no Kafka. Can be repeated.",
 )
 @with_settings(
-    *(*KAFKA, "topic", "group", "listen", "store"), *MEASURING, *WRITING, "date_order", *FEEDS
+    *(*KAFKA, "topic", "group", "listen", "store"),
+    *(*MEASURING, *WRITING, "date_order", *FEEDS, *REVIEWING),
 )
 def run(settings: Settings, feeds: tuple[str, ...]) -> None:
     """Run the daemon: measure the posts on Kafka or a live feed, and serve /metrics."""
@@ -101,15 +103,17 @@ def run(settings: Settings, feeds: tuple[str, ...]) -> None:
         raise UsageError(f"--{min(stray).replace('_', '-')} needs --from")
     if not settings.kafka:
         raise UsageError("name Kafka's address with --kafka HOST:PORT, or a live feed with --from")
-    broker = assembly.broker(settings)
+    broker, model = assembly.broker(settings), start_model(settings)
     with assembly.served(settings.listen, settings.token) as site:
         from ..stream import daemon
         from ..stream.rights import check_worker_rights
 
-        daemon.prepare_topics(broker)
-        check_worker_rights(broker)
+        daemon.prepare_topics(broker, review=bool(model))
+        check_worker_rights(broker, review=bool(model))
         with assembly.store_of(settings, write=True) as store:
             monitor = assembly.monitor(settings, store, site)
             zone = assembly.read_options(settings).zone
             options = ReadOptions(zone=zone, date_order=settings.date_order)
-            daemon.run(broker, monitor, options, group_terms(settings, store, monitor, options))
+            terms = group_terms(settings, store, monitor, options)
+            with reviewer_of(settings, model, store, monitor) as reviewer:
+                daemon.run(broker, monitor, options, terms, reviewer)

@@ -13,6 +13,7 @@ from ..processors.errors import UsageError
 from ..sinks.address import is_url, without_login
 from . import assembly
 from .console import start_logging
+from .review import reviewer_of, start_model
 from .settings import Settings
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def publish_feed(settings: Settings, name: str) -> dict[str, int]:
 def run_feeds(settings: Settings, names: Sequence[str]) -> None:
     start_logging(timestamps=True)
     feeds = [build_feed(settings, name) for name in dict.fromkeys(names)]
+    model = start_model(settings)
     with ExitStack() as stack:
         site = stack.enter_context(assembly.served(settings.listen, settings.token))
         from ..stream.feeds.follower import Follower
@@ -52,7 +54,9 @@ def run_feeds(settings: Settings, names: Sequence[str]) -> None:
 
         store = stack.enter_context(assembly.store_of(settings, write=True))
         cursors = [stack.enter_context(_store_cursor(settings, feed)) for feed in feeds]
-        direct = Direct(assembly.monitor(settings, store, site))
+        direct = Direct(monitor := assembly.monitor(settings, store, site))
+        if reviewer := stack.enter_context(reviewer_of(settings, model, store, monitor)):
+            stack.enter_context(reviewer.running())
 
         def refused(reason: str) -> None:
             site.metrics.refusals.labels(reason).inc()

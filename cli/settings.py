@@ -139,6 +139,12 @@ class Settings:
     threshold: float | None = _setting(
         None, values.share, "X", "Flag from this probability on.  [default: the task's]"
     )
+    review: str | None = _setting(
+        None, values.text, "TASK", "Have a language model review some statements for this task."
+    )
+    review_budget: int = _setting(
+        "120", values.sample_size, "N", "The most statements to review in an hour."
+    )
     cache: Path | None = _setting(
         None, values.file, "FILE", "Where a language model's answers are kept."
     )

@@ -11,6 +11,7 @@ from typing import Any
 from ..errors import BiaswatchError, UsageError, quoted
 from .endpoint_http import Line, Response
 from .endpoint_replies import Reply, parse_reply
+from .model import FAILED_CALL
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ class Chat:
                 continue
             if status in (401, 404, 405, 407) or (status and 300 <= status < 400):
                 raise self._stop(response)
-            failure = Failure(f"the endpoint {_what(response)}", response)
+            failure = Failure(FAILED_CALL + _what(response), response)
             attempt, timeouts = attempt + 1, timeouts + response.timed_out
             passing = status in (None, 200, 408, 409, 429) or (status or 0) >= 500
             if not passing or failure.too_long or attempt == ATTEMPTS or timeouts > 1:

@@ -8,6 +8,8 @@ from ..errors import BiaswatchError
 
 DEFAULT_MODEL = "google/flan-t5-base"
 DEFAULT_REVISION = "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"
+# A reason begins with this where a call failed, so that asking again may give an answer.
+FAILED_CALL = "the endpoint "
 
 
 class ModelClosedError(BiaswatchError):

@@ -18,6 +18,7 @@ from typing import Any
 
 from ...processors.errors import BiaswatchError, first_line
 from ...processors.flagging.flagger import Flagger
+from ...processors.flagging.model import FAILED_CALL
 from ...processors.flagging.results import Verdict
 from ...sinks.verdicts.writing import Described
 
@@ -121,7 +122,7 @@ def _serve(pipe: Connection, build: Callable[[], Flagger]) -> None:
 
 def _flag(flagger: Flagger, texts: list[str]) -> list[Verdict | str]:
     try:
-        return [each.reason if each.failed else each for each in flagger(texts)]
+        return [it.reason if it.reason.startswith(FAILED_CALL) else it for it in flagger(texts)]
     except BiaswatchError as error:
         return [first_line(error)] * len(texts)
     except Exception as error:
