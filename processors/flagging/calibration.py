@@ -10,12 +10,12 @@ from .results import Comment
 from .task_schema import Calibration
 from .tasks import Task
 
-_TINY = 1e-9
+TINY = 1e-9
 
 
 def log_odds(task: Task, shares: Sequence[float]) -> float:
     """Of the positive labels against the others."""
-    sides = [_TINY, _TINY]
+    sides = [TINY, TINY]
     for share, positive in zip(shares, task.positive, strict=True):
         sides[positive] += share
     return math.log(sides[True] / sides[False])

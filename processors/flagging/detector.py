@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
-from .calibration import calibration_for, decide
+import numpy as np
+
+from .calibration import TINY, calibration_for, decide
 from .model import Answer, LanguageModel
 from .prompts import detector_prompt, unreadable
 from .results import Comment, Verdict, undecided
+from .task_schema import Question
 from .tasks import Task
 
 
@@ -14,13 +17,37 @@ def ask(
 ) -> list[Answer]:
     """The model's own answers, before any threshold."""
     faults = [unreadable(model, task, text) for text in texts]
-    prompts = [
-        detector_prompt(task, text, said)
-        for text, said, fault in zip(texts, comments, faults, strict=True)
-        if not fault
+    cases = [(t, said) for t, said, fault in zip(texts, comments, faults, strict=True) if not fault]
+    questions = task.questions(model)
+    replies = [
+        model.choose(
+            [detector_prompt(task, text, said, question.text) for text, said in cases],
+            [word for words in question.answers for word in words],
+        )
+        for question in questions
+        if cases
     ]
-    answers = iter(model.choose(prompts, task.options) if prompts else ())
+    answers = (_pooled(questions, each) for each in zip(*replies, strict=True))
     return [Answer(None, None, fault) if fault else next(answers) for fault in faults]
+
+
+def _pooled(questions: Sequence[Question], answers: Sequence[Answer]) -> Answer:
+    """One answer over the labels, from those over each question's words."""
+    logs, choices = [], set()
+    for question, answer in zip(questions, answers, strict=True):
+        if answer.choice is None:
+            return answer
+        labels = [label for label, words in enumerate(question.answers) for _ in words]
+        choices.add(labels[answer.choice])
+        if answer.shares is not None:
+            logs.append(question.weight * np.log(np.bincount(labels, answer.shares) + TINY))
+    shortened = any(answer.shortened for answer in answers)
+    if len(logs) == len(questions):
+        odds = np.exp(np.sum(logs, axis=0) - np.sum(logs, axis=0).max())
+        return Answer(tuple((odds / odds.sum()).tolist()), int(odds.argmax()), shortened=shortened)
+    if len(choices) > 1:
+        return Answer(None, None, "the answers to the questions disagree")
+    return Answer(None, choices.pop(), shortened=shortened)
 
 
 def judge(

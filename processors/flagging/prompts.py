@@ -43,9 +43,9 @@ def reader_prompt(task: Task, text: str, perspective: int) -> Prompt:
     return Prompt(_opening(task), shown(text), f'"\n{task.perspectives[perspective - 1]}')
 
 
-def detector_prompt(task: Task, text: str, comments: Sequence[Comment]) -> Prompt:
+def detector_prompt(task: Task, text: str, comments: Sequence[Comment], question: str) -> Prompt:
     said = "".join(f'Reader\'s comment: "{inert(comment.text)}"\n' for comment in comments)
-    return Prompt(_opening(task), shown(text), f'"\n{said}{task.question}')
+    return Prompt(_opening(task), shown(text), f'"\n{said}{question}')
 
 
 def _opening(task: Task) -> str:

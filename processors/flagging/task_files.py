@@ -86,6 +86,11 @@ def _check_tuning(file: File[TaskFile], place: str, tuning: Tuning, count: int) 
         file.refuse(f"{place}languages", "use language codes such as en")
     if tuning.selector and tuning.comments == "none":
         file.refuse(f"{place}selector", "a Selector needs comments; set them to top-K or random-K")
+    for number, question in enumerate(tuning.questions):
+        words = [word.casefold() for each in question.answers for word in each]
+        counts = [len(each) for each in question.answers]
+        if len(counts) != len(file.content.labels) or 0 in counts or len({*words}) < len(words):
+            file.refuse(f"{place}questions[{number}].answers", "give each label a list of its own")
     for way, calibration in tuning.calibration.items():
         _check_choices(file, f"{place}calibration.", way, (), count)
         if len(calibration.ties) not in (0, len(file.content.labels)):

@@ -31,6 +31,14 @@ class Calibration(_Table, frozen=True):
     ties: tuple[Annotated[float, msgspec.Meta(gt=0, le=1)], ...] = ()
 
 
+class Question(_Table, frozen=True):
+    text: Words
+    # For each label, the answers that count for it.
+    answers: tuple[tuple[Words, ...], ...]
+    # What its log-probabilities are multiplied by, in the sum over the questions.
+    weight: Annotated[float, msgspec.Meta(gt=0, le=10)] = 1.0
+
+
 class Tuning(_Table, frozen=True):
     """What was chosen for one model on development data. It holds for no other."""
 
@@ -38,6 +46,8 @@ class Tuning(_Table, frozen=True):
     selector: str | None = None
     top: tuple[int, ...] = ()
     languages: tuple[str, ...] = ()
+    # Put in place of the task's question.
+    questions: tuple[Question, ...] = ()
     wording: str | None = None
     calibration: dict[str, Calibration] = {}
 

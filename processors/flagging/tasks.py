@@ -1,15 +1,16 @@
 """A task: the Detector's question, its labels, and the Reader's perspectives."""
 
 import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from ..errors import UsageError, quoted
 from .model import LanguageModel
 from .task_files import built_in, read_task
-from .task_schema import Tuning
+from .task_schema import Question, Tuning
 
 # Raise it with any change to prompts.py that changes a prompt.
 PROMPTS_VERSION = 1
@@ -43,16 +44,28 @@ class Task:
     def wording(self) -> str:
         """A fingerprint of all that goes into the prompts."""
         parts = (PROMPTS_VERSION, self.subject, self.question, self.options, self.perspectives)
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:8]
+        own = [tuning.questions for tuning in self.tuned.values() if tuning.questions]
+        return hashlib.sha256(msgspec.json.encode((parts, own))).hexdigest()[:8]
 
     def tuning(self, model: LanguageModel) -> Tuning | None:
-        return self.tuned.get(f"endpoint:{model.name}" if model.remote else model.name)
+        return self.tuned.get(tuning_key(model))
+
+    def questions(self, model: LanguageModel) -> tuple[Question, ...]:
+        tuning = self.tuning(model)
+        if tuning and tuning.questions:
+            return tuning.questions
+        return (Question(self.question, tuple((option,) for option in self.options)),)
 
     def ranking(self, model: LanguageModel) -> tuple[int, ...]:
         """All perspectives, the best first."""
         tuning = self.tuning(model)
         first = tuning.top if tuning and tuning.top else self.top
         return tuple(dict.fromkeys((*first, *range(1, len(self.perspectives) + 1))))
+
+
+def tuning_key(model: LanguageModel) -> str:
+    """A server can wrap a prompt or round the weights, so its model is another one."""
+    return f"endpoint:{model.name}" if model.remote else model.name
 
 
 def task_names() -> list[str]:
