@@ -33,6 +33,8 @@ class Setup:
     selector: Path | None = None
     threshold: float | None = None
     seed: int = 0
+    # Where the Selector runs.
+    device: str = "auto"
 
 
 def drawn(task: Task, text: str, seed: int) -> list[int]:
@@ -46,10 +48,11 @@ class Flagger:
         self.model, self.task = model, task
         self.setup = _settled(model, task, setup or Setup())
         self._kind, self._count = parse_comments(self.setup.comments or "", len(task.perspectives))
-        self._selector = _selector(self.setup.selector)
+        self._selector = _selector(self.setup.selector, self.setup.device)
         if self._selector:
             self._selector.check(task, model.name)
-        self._gate = task.within and Flagger(model, task.within, Setup(seed=self.setup.seed))
+        outer = Setup(seed=self.setup.seed, device=self.setup.device)
+        self._gate = task.within and Flagger(model, task.within, outer)
         if task.tuned and not task.tuning(model):
             log.warning(
                 "the task %s was calibrated for %s only: with %s, the threshold, the confidence "
@@ -101,9 +104,9 @@ def _settled(model: LanguageModel, task: Task, setup: Setup) -> Setup:
     return setup
 
 
-def _selector(path: Path | None) -> "Selector | None":
+def _selector(path: Path | None, device: str) -> "Selector | None":
     if path is None:
         return None
     from .selector import Selector
 
-    return Selector(Path(path))
+    return Selector(Path(path), device)
