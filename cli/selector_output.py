@@ -23,6 +23,13 @@ def print_trials(tried: Sequence[Trial], task: Task) -> None:
         table.append((name, *(f"{count:,}" for count in counts)))
     print_table(table, right=range(1, len(table[0])))
     sys.stdout.flush()
+    if 2 * sum(t.outcome == "undecided" for t in tried) > len(tried):
+        log.warning("most answers were undecided; `biaswatch detect` on these posts tells why")
+    elif len(alone := {t.before for t in tried if t.before}) == 1:
+        log.warning(
+            "without comments the model answers %r to every post; try another --threshold",
+            alone.pop(),
+        )
 
 
 def print_training(training: Training) -> None:

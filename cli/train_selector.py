@@ -81,8 +81,6 @@ def train_selector(
     Network(base, len(task.labels), "cpu")
     model, tried = _try(settings, task, chosen, comments, seed, not no_cache)
     print_trials(tried, task)
-    if 2 * sum(trial.outcome == "undecided" for trial in tried) > len(tried):
-        log.warning("most answers were undecided; `biaswatch detect` on these posts tells why")
     found = examples_of(tried)
     print_training(train(found, output, base, seed, task=task, model=model, device=settings.device))
     log.info("wrote %s; use it with detect --selector", shown(output))
@@ -108,7 +106,7 @@ def _read(settings: Settings, path: Path, task: Task, label_column: str | None) 
     posts = distinct(rows)
     left_out["that are copies, or whose copies disagree"] = len(rows) - len(posts)
     for reason, count in (+left_out).items():
-        log.info("rows left out, %s: %s", reason, f"{count:,}")
+        log.info("left out the rows %s: %s", reason, f"{count:,}")
     counts = Counter(post.label for post in posts)
     listed = ", ".join(f"{label} {counts[label]:,}" for label in task.labels)
     if len(counts) < 2:

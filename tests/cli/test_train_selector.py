@@ -14,8 +14,8 @@ FIRST, SECOND = TASK.top[0], next(n for n in (1, 2) if n != TASK.top[0])
 def gullible(prompt):
     """One perspective always takes offence and the others never. The Detector follows a lone
     comment, and otherwise goes by the number in the post."""
-    if not prompt.endswith(TASK.question):
-        return "Insulting." if prompt.endswith(TASK.perspectives[FIRST - 1]) else "Harmless."
+    if TASK.question not in prompt:
+        return "Insulting." if TASK.perspectives[FIRST - 1] in prompt else "Harmless."
     if len(said := re.findall("Insulting|Harmless", prompt)) == 1:
         return "yes" if said == ["Insulting"] else "no"
     return "yes" if int(re.search(r"\d+", prompt)[0]) % 2 else "no"
@@ -102,3 +102,9 @@ def test_answers_that_cannot_be_read_are_counted_and_not_learnt_from(call, serve
     done = call("train-selector", "in.csv", "-o", "s", "--posts", 4, status=2)
     assert done.out.splitlines()[-1].split() == ["all", "4", "0", "0", "0", "0", "16"]
     assert "most answers were undecided" in done.err
+
+
+def test_a_model_with_one_answer_for_all_is_named(call, server):
+    server.answer = lambda _: "No."
+    done = call("train-selector", "in.csv", "-o", "s", "--posts", 4, status=2)
+    assert "answers 'not sexist' to every post" in done.err
