@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,8 +42,7 @@ def detect(settings: Settings, paths: tuple[Path, ...], seed: int, no_cache: boo
     reasons: Counter[str] = Counter()
     # No share of the bytes is shown, since reading runs far ahead of the model.
     with closing(flagger.model), progress("detect", 0, prints=True) as meter:
-        posts = without_copies(inputs.posts())
-        for batch in batches(posts, flagger.model.batch, BATCH_CHARS, lambda post: len(post.text)):
+        for batch in _batches(without_copies(inputs.posts()), flagger.model.batch):
             verdicts = flagger([post.text for post in batch])
             print_jsonl(_record(*each, flagger) for each in zip(batch, verdicts, strict=True))
             outcomes.update(verdict.biased for verdict in verdicts)
@@ -52,6 +53,12 @@ def detect(settings: Settings, paths: tuple[Path, ...], seed: int, no_cache: boo
     for reason, count in reasons.most_common(3):
         log.warning("%s undecided: %s", f"{count:,}", reason)
     inputs.tally.check()
+
+
+def _batches(posts: Iterator[Post], most: int) -> Iterator[list[Post]]:
+    """The first are small, so that a slow model soon shows what it makes of the posts."""
+    for some, size in ((islice(posts, 4), 4), (islice(posts, 16), 16), (posts, most)):
+        yield from batches(some, size, BATCH_CHARS, lambda post: len(post.text))
 
 
 def _record(post: Post, verdict: Verdict, flagger: Flagger) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,11 +55,27 @@ def flagger(settings: Settings, task: Task, cached: bool = False, seed: int = 0)
         parse_comments(settings.comments, len(task.perspectives))
     model = language_model(settings, cached)
     try:
-        setup = Setup(settings.comments, settings.selector, settings.threshold, seed)
+        setup = Setup(
+            settings.comments, settings.selector, settings.threshold, seed, settings.device
+        )
         return Flagger(model, task, setup)
     except BaseException:
         model.close()
         raise
+
+
+def try_out(settings: Settings) -> tuple[str, str]:
+    """A status and a detail for `doctor`. The sentence is invented, so no post is sent."""
+    task = task_of(replace(settings, task=settings.review or settings.task))
+    tried = flagger(settings, task)
+    with closing(tried.model):
+        (verdict,) = tried(["The bus was late again this morning, so we all walked to work."])
+    about = f"{tried.model.name}, task {task.name}, flagger {tried.id}"
+    if verdict.biased is None:
+        return "warning", f"{about}: it gave no verdict, since {verdict.reason}"
+    if verdict.confidence is None:
+        return "warning", f"{about}: it answers, but with no probabilities for a confidence"
+    return "ok", f"{about}: it answers"
 
 
 def cache_path(settings: Settings) -> Path:

@@ -12,9 +12,9 @@ from ..processors.errors import BiaswatchError, UsageError
 from ..processors.invented import Invented, invented_bias
 from ..processors.lexicon.language import Language
 from ..processors.pipeline import Pipeline
-from . import assembly, models
+from . import assembly, detect_setup, models
 from .output import print_json, print_table
-from .settings import KAFKA, MEASURING, Settings, with_settings
+from .settings import FLAGGING, KAFKA, MEASURING, Settings, with_settings
 
 # Beyond these, what the pipeline invents could be mistaken for a finding.
 MAX_BIAS = 0.01
@@ -37,6 +37,8 @@ class Examination:
             self._check("kafka", self._kafka)
         loaded = self._check("models", self._models, lists and device)
         self._check("invented bias", self._invented_bias, loaded)
+        if self.settings.task or self.settings.review:
+            self._check("language model", lambda: detect_setup.try_out(self.settings), device)
 
     def _check(
         self, name: str, check: Callable[[], tuple[str, str]], possible: bool = True
@@ -121,7 +123,7 @@ def _is_off(row: Invented) -> bool:
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
-@with_settings("store", *KAFKA, *MEASURING)
+@with_settings("store", *KAFKA, *MEASURING, "task", *FLAGGING)
 def doctor(settings: Settings, as_json: bool) -> None:
     """Check the word lists, device, store, Kafka and models, and the bias they invent."""
     exam = Examination(settings)

@@ -63,7 +63,6 @@ def forget(
         if done.statements and not store.is_relayed():
             assembly.windows(settings, store, [each for _, each in store.analyses()]).refresh()
             assembly.periods(settings, store).refresh()
-    detect_setup.clear_cache(settings)
     if done.unmatched:
         log.warning(
             "the store had no statement of %s%s, and will take none from now on; ids and authors "
@@ -72,3 +71,4 @@ def forget(
             f" and {len(done.unmatched) - 1} more" if done.unmatched[1:] else "",
         )
     print_counts({"posts": done.posts, "statements": done.statements, "texts": texts}, as_json)
+    detect_setup.clear_cache(settings)

@@ -56,6 +56,9 @@ class CacheFile:
                 f"cannot use the cache {self.path} ({cause}); name another place with --cache"
             ) from error
         except sqlite3.DatabaseError as error:
+            # It may be the user's posts, named by mistake, so the advice is not to delete it.
+            if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB:
+                raise self._foreign() from error
             raise self.damaged(error) from error
 
     def _create(self) -> None:
@@ -63,6 +66,9 @@ class CacheFile:
         if not self.path.exists():
             self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
             os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+        elif self.path.stat().st_size == 1:
+            # SQLite takes a file of one byte for an empty one, and would write over it.
+            raise self._foreign()
 
     def _prepare(self, database: sqlite3.Connection) -> None:
         (application,) = database.execute("PRAGMA application_id").fetchone()
@@ -72,7 +78,10 @@ class CacheFile:
             database.execute(f"PRAGMA application_id = {_APPLICATION}")
             database.execute(f"PRAGMA user_version = {_VERSION}")
         elif (application, version) != (_APPLICATION, _VERSION):
-            raise UsageError(
-                f"{self.path} is not a cache of this version of biaswatch; move it away, "
-                "or name another place with --cache"
-            )
+            raise self._foreign()
+
+    def _foreign(self) -> UsageError:
+        return UsageError(
+            f"{self.path} is not a cache of this version of biaswatch; move it away, "
+            "or name another place with --cache"
+        )

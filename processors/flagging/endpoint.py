@@ -51,6 +51,9 @@ class Endpoint(LanguageModel):
 
     def write(self, prompts: Sequence[Prompt], most_tokens: int) -> list[Written]:
         async def one(prompt: Prompt) -> Written:
+            # Left to itself, a chat model writes until it is cut off.
+            brief = f"{prompt.after}\nReply in at most {max(most_tokens // 3, 1)} words."
+            prompt = replace(prompt, after=brief)
             reply, _ = await self._reply(prompt, most_tokens, choosing=False)
             if isinstance(reply, Failure):
                 return Written(None, reply.reason)

@@ -16,8 +16,8 @@ from .model import FAILED_CALL
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 4
-# Broken replies to this many prompts in a row are a fault of the endpoint.
-MOST_BROKEN = 20
+# So many prompts with broken or late replies point to the endpoint, and not to the prompts.
+MOST_IN_A_ROW = 20
 _LONGEST_WAIT = 120
 _PROBE = "Is water wet? Answer yes or no."
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|too (long|large)|maximum model length")
@@ -44,21 +44,22 @@ class Chat:
         self._line, self._model, self._backoff = line, model, backoff
         self._name = f"the endpoint {line.address.shown}"
         self._refused: set[str] = set()
-        self._replies = self._broken = 0
+        self._replies = self._broken = self._late = 0
         self._resume_at = self._warn_at = 0.0
 
     async def ask(self, text: str, tokens: int, logprobs: bool) -> Reply | Failure:
         before = self._replies
         result = await self._retried(text, tokens, logprobs)
-        if isinstance(result, Reply) or result.too_long:
+        if isinstance(result, Reply):
+            self._broken = self._late = 0
             return result
-        if result.response.status == 200:
-            self._broken += 1
-            if self._broken >= MOST_BROKEN:
-                raise EndpointError(f"{self._name} sends no chat completions; check --endpoint")
-        elif result.response.unreachable:
-            raise self._stop(result.response)
-        elif self._replies == before:
+        response = result.response
+        self._broken += response.status == 200
+        self._late += response.timed_out
+        if response.unreachable or self._late >= MOST_IN_A_ROW:
+            raise self._stop(response)
+        bearable = result.too_long or (response.status == 200 and self._broken < MOST_IN_A_ROW)
+        if not bearable and self._replies == before:
             # A filter can turn one post away. If a harmless question fails too, all will.
             probe = await self._retried(_PROBE, tokens, logprobs, probing=True)
             if isinstance(probe, Failure):
@@ -76,7 +77,7 @@ class Chat:
             response = await self._line.post(request)
             status = response.status
             if status == 200 and (reply := parse_reply(response.body)):
-                self._replies, self._broken = self._replies + 1, 0
+                self._replies += 1
                 return reply
             if status in (400, 422) and self._drops_a_field(request, response.words):
                 continue

@@ -10,7 +10,7 @@ import msgspec
 from .answers import Found, find_answer, has_thoughts, without_thoughts
 from .model import Answer, Written
 
-# No reply within the token limit is longer, and the parser's work must have a bound.
+# Bounds the parser's work. A longer reply is an essay, and no plain answer.
 _MOST_CHARACTERS = 4000
 _CHARACTERS_A_TOKEN = 8
 _LEAST_SHARE = 1e-9
@@ -70,7 +70,8 @@ class Reply:
             return Written(None, "the model refused to answer")
         if not self.text:
             return Written(None, "the reply was cut off" if self.cut_off else "the reply was empty")
-        return Written(self.text[: most_tokens * _CHARACTERS_A_TOKEN])
+        text = self.text[: most_tokens * _CHARACTERS_A_TOKEN]
+        return Written(f"{text}..." if self.cut_off or text != self.text else text)
 
     def answer(self, options: Sequence[str], shortened: bool = False) -> Answer:
         if self.refused:

@@ -11,7 +11,7 @@ from ..cores import threads
 from ..scorers.batching import Batcher
 from ..scorers.devices import choose_device
 from ..scorers.hub import resolve
-from .local_decoding import NOTHING, greedy, shares
+from .local_decoding import NOTHING, greedy, likelihoods
 from .local_loading import load
 from .local_passes import CausalPass, EncoderDecoderPass, Pass
 from .local_tokens import Encoded, Tokens
@@ -28,6 +28,8 @@ from .model import (
 # Raise it with any change to tokens or decoding that can change an answer.
 _DECODING = 1
 _MOST_TOKENS = 2048
+# A chat model that gives the options less than this was about to refuse, or to think aloud.
+_LEAST_CHANCE = 0.01
 
 
 class LocalModel(LanguageModel):
@@ -38,12 +40,15 @@ class LocalModel(LanguageModel):
         location, self.revision = resolve(pinned, "language model", "--model")
         torch.set_num_threads(threads())
         tokenizer, self._network = load(location, self.revision, self.device)
-        self.identity = f"local {_DECODING} {self.revision} {self._network.dtype}"
         config = self._network.config.get_text_config()
         chat = not self._network.config.is_encoder_decoder
         most = min(getattr(config, "max_position_embeddings", _MOST_TOKENS), _MOST_TOKENS)
         self._tokens = Tokens(tokenizer, chat, min(tokenizer.model_max_length, most), most)
         self._kind = CausalPass if chat else EncoderDecoderPass
+        self._least = math.log(_LEAST_CHANCE) if chat else -math.inf
+        # A folder's revision does not cover its chat template.
+        frame = f" {self._tokens.frame!r}" if chat else ""
+        self.identity = f"local {_DECODING} {self.revision} {self._network.dtype}{frame}"
         stated = self._network.generation_config.eos_token_id
         ends = [tokenizer.eos_token_id, *(stated if isinstance(stated, list) else [stated])]
         self._ends = [each for each in ends if each is not None]
@@ -68,8 +73,8 @@ class LocalModel(LanguageModel):
             spelled = self._tokens.options(options, self._ends[0])
             longest = max(len(ids) for each in spelled for ids in each)
             encoded = [self._tokens.prompt(each, longest) for each in prompts]
-            rows = self._run(self._choosing, encoded, lambda run: shares(run, spelled))
-        return [_answer(row, each) for row, each in zip(rows, encoded, strict=True)]
+            rows = self._run(self._choosing, encoded, lambda run: likelihoods(run, spelled))
+        return [_answer(row, each, self._least) for row, each in zip(rows, encoded, strict=True)]
 
     def close(self) -> None:
         self._closed.set()
@@ -92,7 +97,10 @@ class LocalModel(LanguageModel):
             raise ModelClosedError
 
 
-def _answer(row: list[float], encoded: Encoded) -> Answer:
+def _answer(row: list[float], encoded: Encoded, least: float) -> Answer:
     if not row or not all(map(math.isfinite, row)):
         return Answer(None, None, encoded.reason or "the model's arithmetic overflowed")
-    return Answer(tuple(row), row.index(max(row)), shortened=encoded.shortened)
+    logs = torch.tensor(row, dtype=torch.float64)
+    if logs.logsumexp(0) < least:
+        return Answer(None, None, "the model would not begin its reply with one of the answers")
+    return Answer(tuple(logs.softmax(0).tolist()), row.index(max(row)), "", encoded.shortened)

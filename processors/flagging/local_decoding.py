@@ -38,8 +38,8 @@ def greedy(run: Pass, most_tokens: int, ends: Collection[int]) -> Tensor:
     return torch.tensor([each + [NOTHING] * (most_tokens - len(each)) for each in written])
 
 
-def shares(run: Pass, options: list[list[tuple[int, ...]]]) -> Tensor:
-    """How likely each row's answer is to be each option, given that it is one of them."""
+def likelihoods(run: Pass, options: list[list[tuple[int, ...]]]) -> Tensor:
+    """The log of the chance that each row's answer begins with each option."""
     first = run.logits.log_softmax(-1)
     count, device = len(first), first.device
     likelihood = {ids: first[:, ids[0]] for spellings in options for ids in spellings}
@@ -52,7 +52,7 @@ def shares(run: Pass, options: list[list[tuple[int, ...]]]) -> Tensor:
             rest = later[:, place, range(len(ids) - 1), list(ids[1:])]
             likelihood[ids] = likelihood[ids] + rest.sum(1)
     totals = [torch.stack([likelihood[ids] for ids in each]).logsumexp(0) for each in options]
-    return torch.stack(totals, 1).double().softmax(1)
+    return torch.stack(totals, 1)
 
 
 def _repeats(tokens: list[int]) -> list[int]:

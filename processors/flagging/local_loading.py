@@ -19,6 +19,9 @@ def load(location: str, revision: str, device: str) -> tuple[Any, Any]:
             tokenizer = cached_first(_tokenizer, location, options)
             if not config.is_encoder_decoder and not tokenizer.chat_template:
                 raise ValueError("it is neither sequence-to-sequence nor has it a chat template")
+            if not config.is_encoder_decoder:
+                # A template that cannot take a lone user's turn fails here, and not later.
+                tokenizer.apply_chat_template([{"role": "user", "content": "?"}], tokenize=False)
             kind = (
                 transformers.AutoModelForSeq2SeqLM
                 if config.is_encoder_decoder

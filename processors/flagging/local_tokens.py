@@ -27,9 +27,9 @@ class Tokens:
     def __init__(self, tokenizer: Any, chat: bool, usual: int, most: int) -> None:
         """A prompt is cut to `usual` tokens. With its answer it never has more than `most`."""
         self._tokenizer, self._chat, self._usual, self._most = tokenizer, chat, usual, most
-        self._head = self._tail = ""
+        self.frame = _PLACE
         if chat:
-            frame = tokenizer.apply_chat_template(
+            self.frame = tokenizer.apply_chat_template(
                 [{"role": "user", "content": _PLACE}],
                 tokenize=False,
                 add_generation_prompt=True,
@@ -37,7 +37,7 @@ class Tokens:
                 # Some templates state today's date, and the answers would change with it.
                 date_string="1 Jan 2025",
             )
-            self._head, self._tail = frame.split(_PLACE)
+        self._head, self._tail = self.frame.split(_PLACE)
         marked = {
             number
             for number, token in tokenizer.added_tokens_decoder.items()

@@ -1,0 +1,128 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from biaswatch.processors.errors import UsageError
+from biaswatch.processors.flagging.endpoint import MOST_TEXT_BYTES, Endpoint
+from biaswatch.processors.flagging.endpoint_http import Address
+from biaswatch.processors.flagging.model import ModelClosedError
+
+from ...harness import wait_for
+from ...services.chat import HANG, ChatServer, completion, refusal
+from .endpoints import KEY, YES_NO, choices, prompts, serving  # noqa: F401
+
+
+@pytest.mark.parametrize(
+    ("given", "path"),
+    [
+        ("", "/v1/chat/completions"),
+        ("/v1/", "/v1/chat/completions"),
+        ("/llm", "/llm/v1/chat/completions"),
+        ("/v1beta/openai", "/v1beta/openai/chat/completions"),
+        ("/api/chat/completions?version=2", "/api/chat/completions?version=2"),
+    ],
+)
+def test_an_address_can_be_given_in_any_usual_form(given, path):
+    address = Address(f"http://127.0.0.1:8000{given}")
+    assert address.url == f"http://127.0.0.1:8000{path}"
+    assert "version" not in address.shown
+
+
+@pytest.mark.parametrize(
+    "url", ["ws://127.0.0.1", "http://", "http://[::1", "http://127.0.0.1:x", "http://a:pw@[::1]"]
+)
+def test_an_unusable_address_is_refused_and_not_repeated(url):
+    with pytest.raises(UsageError, match="--endpoint") as raised:
+        Address(url)
+    assert "pw" not in str(raised.value)
+
+
+def test_a_key_does_not_leave_the_machine_unencrypted():
+    with pytest.raises(UsageError, match="unencrypted"):
+        Endpoint("http://llm.invalid", "tiny", KEY)
+
+
+def test_a_request_is_greedy_and_goes_past_any_proxy_on_loopback(served, monkeypatch):
+    with ChatServer() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "")
+        server, model = served(lambda _: completion("No.", {"No": 0.7, "Yes": 0.3}))
+        (answer,) = model.choose(prompts("a\ud800"), YES_NO)
+    assert (answer.choice, answer.shares) == (1, pytest.approx((0.3, 0.7)))
+    (request,) = server.requests
+    assert request["messages"] == [{"role": "user", "content": str(prompts("a?")[0])}]
+    assert (request["model"], request["temperature"], request["logprobs"]) == ("tiny", 0, True)
+    assert request["path"] == "/v1/chat/completions"
+    assert request["headers"]["Authorization"] == f"Bearer {KEY}"
+    assert proxy.requests == []
+
+
+def test_options_that_the_question_lacks_are_named(served):
+    server, model = served(lambda _: "Rude")
+    assert model.choose(prompts("a"), ["kind", "rude"])[0].choice == 1
+    assert server.prompts[0].endswith("Answer with one of: kind, rude.")
+
+
+def test_comments_lose_their_thoughts_and_show_where_they_were_cut(served):
+    replies = ["<think>hm</think> Sad.", completion("It is", finish="length"), "", "x" * 999]
+    _, model = served(lambda prompt: replies[int(prompt[7])])
+    texts = [each.text for each in model.write(prompts(0, 1, 2, 3), 10)]
+    assert texts == ["Sad.", "It is...", None, "x" * 80 + "..."]
+
+
+def test_a_model_that_thinks_gets_the_room_for_it(served):
+    server, model = served(first=[completion(None, finish="length", reasoning="Let me see")])
+    assert choices(model, "a") + choices(model, "b") == [0, 0]
+    first, second, third = (each["max_tokens"] for each in server.requests)
+    assert first < second == third
+
+
+def test_only_the_text_is_shortened_until_it_fits(served):
+    full = refusal(400, "This model's maximum context length is 512 tokens.")
+    server, model = served(lambda prompt: full if len(prompt) > 600 else "No")
+    long, short = model.choose(prompts("好" * 9000, "fine"), YES_NO)
+    assert (long.choice, long.shortened, short.shortened) == (1, True, False)
+    assert all(each.endswith("Answer yes or no.") for each in server.prompts)
+    assert max(len(each.encode()) for each in server.prompts) < MOST_TEXT_BYTES + 99
+    server.answer = lambda _: full
+    assert "too long" in model.choose(prompts("fine"), YES_NO)[0].reason
+
+
+@pytest.mark.parametrize(
+    ("field", "words"),
+    [
+        ("logprobs", "logprobs is not supported"),
+        ("temperature", "Unsupported value: 'temperature' does not support 0"),
+        ("max_tokens", "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'."),
+    ],
+)
+def test_a_field_that_the_server_refuses_is_left_out_from_then_on(served, field, words):
+    server, model = served(first=[refusal(400, words)])
+    assert choices(model, "a") + choices(model, "b") == [0, 0]
+    assert [field in each for each in server.requests] == [True, False, False]
+
+
+def test_concurrency_is_used_and_bounded_over_all_callers_and_order_is_kept(served):
+    three = threading.Barrier(3, timeout=60)
+
+    def answer(prompt):
+        three.wait()
+        return YES_NO[int(prompt[7]) % 2]
+
+    server, model = served(answer, concurrency=3)
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda _: choices(model, *range(9)), range(2)))
+    assert results == [[0, 1] * 4 + [0]] * 2
+    assert server.most_at_once == 3
+
+
+def test_closing_ends_a_call_that_waits(served):
+    server, model = served(lambda _: HANG, timeout=3600)
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(choices, model, *range(9))
+        wait_for(lambda: server.requests, pause=0.01)
+        model.close()
+        assert isinstance(call.exception(60), ModelClosedError)
+    with pytest.raises(ModelClosedError):
+        choices(model, "a")
