@@ -49,7 +49,7 @@ def test_an_8_bit_score_does_not_depend_on_its_batch(scorer):
 
 
 def test_the_products_for_a_processor_that_overflows_give_the_same_scores(scorer, monkeypatch):
-    monkeypatch.setattr("biaswatch.processors.scorers.quantised._overflows", lambda: True)
+    monkeypatch.setattr("biaswatch.processors.scorers.int8_encoder._overflows", lambda _: True)
     assert (scores(Adapted(DEFAULT_SCORER, "cpu"), VIEWS[:20]) == scores(scorer, VIEWS[:20])).all()
 
 
@@ -131,7 +131,7 @@ def test_a_kept_damaged_or_unwritable_conversion_changes_no_score(tmp_path, monk
     first = score(tmp_path)
     # ONNX Runtime would keep a device's id here, for its reports to Microsoft.
     assert [path.name for path in tmp_path.iterdir()] == ["biaswatch"]
-    kept = max(tmp_path.rglob("*.onnx"), key=lambda path: path.stat().st_size)
+    kept = max(tmp_path.rglob("*.safetensors"), key=lambda path: path.stat().st_size)
     whole = kept.read_bytes()
     kept.write_bytes(whole[:-5000] + bytes(5000))
     assert score(tmp_path) == first

@@ -1,0 +1,129 @@
+"""The steps between the encoder's 8-bit products, compiled so that each passes over a token once.
+
+As separate operators of ONNX Runtime they take longer than the products themselves. Every row is a
+token, and no step mixes two rows. Sums are in float64, so that their order leaves no trace.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+Array = np.ndarray
+
+_F = np.float32
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"nnan", "nsz", "contract"}}
+_ROWS, _WHOLE, _SUMS = "f4[:, ::1]", "u1[:, ::1]", "i4[:, ::1]"
+# For the normal distribution, to 1.5e-7: Abramowitz and Stegun, formula 26.2.19.
+_D1, _D2, _D3, _D4, _D5, _D6 = map(
+    _F, (0.0498673470, 0.0211410061, 0.0032776263, 0.0000380036, 0.0000488906, 0.0000053830)
+)
+
+
+def _compiled(*types: str) -> Callable[[Any], Any]:
+    def compile_(function: Any) -> Any:
+        signature = f"void({', '.join(types)})"
+        try:
+            return numba.njit(signature, cache=True, **_OPTIONS)(function)
+        except Exception:
+            # Numba's cache is damaged or cannot be written, which must only cost time.
+            return numba.njit(signature, **_OPTIONS)(function)
+
+    return compile_
+
+
+@numba.njit(fastmath={"reassoc", "nsz"})
+def _moments(row: Array) -> tuple[float, float]:
+    total = squares = 0.0
+    for column in range(len(row)):
+        value = np.float64(row[column])
+        total += value
+        squares += value * value
+    mean = total / len(row)
+    return mean, squares / len(row) - mean * mean
+
+
+@numba.njit(**_OPTIONS)
+def _round(row: Array, whole: Array, scale: Array) -> None:
+    """Spreads the row over 0 to 255. `scale` gets the size of a step, and the value of 0."""
+    # The bits of floats, with those of the negative ones flipped, sort as the floats do. The
+    # compiler takes many at once only when it compares whole numbers.
+    bits = row.view(np.int32)
+    least, most = np.int32(0x7FFFFFFF), np.int32(-0x80000000)
+    for column in range(len(row)):
+        key = np.int32(bits[column] ^ ((bits[column] >> 31) & 0x7FFFFFFF))
+        least, most = min(least, key), max(most, key)
+    low = np.int32(least ^ ((least >> 31) & 0x7FFFFFFF)).view(np.float32)
+    high = np.int32(most ^ ((most >> 31) & 0x7FFFFFFF)).view(np.float32)
+    step = (high - low) / _F(255) + _F(1e-12)
+    inverse = _F(1) / step
+    for column in range(len(row)):
+        whole[column] = np.int32((row[column] - low) * inverse + _F(0.5))
+    scale[0], scale[1] = step, low
+
+
+@numba.njit(inline="always", **_OPTIONS)
+def _restored(sums: Array, scales: Array, outputs: Array, token: int, column: int) -> Any:
+    """One output of a linear layer. `outputs` holds each one's step, sum of weights and bias."""
+    scaled = _F(sums[token, column]) * scales[token, 0] * outputs[0, column]
+    return scaled + scales[token, 1] * outputs[1, column] + outputs[2, column]
+
+
+@_compiled(_ROWS, _ROWS, _WHOLE, _ROWS)
+def quantise(values: Array, inputs: Array, whole: Array, scales: Array) -> None:
+    """`inputs` holds each channel's calibrated centre and the inverse of its factor."""
+    row = np.empty(values.shape[1], _F)
+    for token in range(len(values)):
+        for column in range(len(row)):
+            row[column] = (values[token, column] - inputs[0, column]) * inputs[1, column]
+        _round(row, whole[token], scales[token])
+
+
+@_compiled(_SUMS, _ROWS, _ROWS, _ROWS)
+def add_outputs(sums: Array, scales: Array, outputs: Array, values: Array) -> None:
+    for token in range(len(sums)):
+        for column in range(sums.shape[1]):
+            values[token, column] += _restored(sums, scales, outputs, token, column)
+
+
+@_compiled(_SUMS, _ROWS, _ROWS, "f4[:, :, ::1]")
+def by_head(sums: Array, scales: Array, outputs: Array, heads: Array) -> None:
+    """Cuts each token's outputs into the equal parts that attention takes."""
+    row, width = np.empty(sums.shape[1], _F), heads.shape[2]
+    for token in range(len(sums)):
+        for column in range(len(row)):
+            row[column] = _restored(sums, scales, outputs, token, column)
+        for head in range(len(heads)):
+            part, given = heads[head, token], row[head * width :]
+            for column in range(width):
+                part[column] = given[column]
+
+
+@_compiled(_ROWS, _ROWS, "f8")
+def normalise(values: Array, norm: Array, epsilon: float) -> None:
+    """Layer normalisation, in place. `norm` holds each channel's gain and shift."""
+    for token in range(len(values)):
+        mean, variance = _moments(values[token])
+        centre, inverse = _F(mean), _F(1 / np.sqrt(variance + epsilon))
+        for column in range(values.shape[1]):
+            standard = (values[token, column] - centre) * inverse
+            values[token, column] = standard * norm[0, column] + norm[1, column]
+
+
+@_compiled(_SUMS, _ROWS, _ROWS, _ROWS, _WHOLE, _ROWS)
+def activate(
+    sums: Array, scales: Array, outputs: Array, inputs: Array, whole: Array, next_scales: Array
+) -> None:
+    """From one layer's sums, through GELU, to the next layer's whole numbers."""
+    row = np.empty(sums.shape[1], _F)
+    for token in range(len(sums)):
+        for column in range(len(row)):
+            value = _restored(sums, scales, outputs, token, column)
+            x = min(abs(value), _F(8))
+            power = _F(1) + x * (_D1 + x * (_D2 + x * (_D3 + x * (_D4 + x * (_D5 + x * _D6)))))
+            for _ in range(4):
+                power *= power
+            activated = max(value, _F(0)) - _F(0.5) * x / power
+            row[column] = (activated - inputs[0, column]) * inputs[1, column]
+        _round(row, whole[token], next_scales[token])

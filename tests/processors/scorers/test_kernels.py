@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.special import ndtr
+
+from biaswatch.processors.scorers import kernels
+
+WIDTH = 70
+UNCHANGED = np.stack([np.zeros(WIDTH), np.ones(WIDTH)]).astype(np.float32)
+rows = arrays(np.float32, (3, WIDTH), elements=st.floats(-50, 50, width=32))
+
+
+def rounded(kernel, *given):
+    """What the whole numbers stand for, and the size of each row's step."""
+    whole, scales = np.empty((3, WIDTH), np.uint8), np.empty((3, 2), np.float32)
+    kernel(*given, UNCHANGED, whole, scales)
+    return whole * scales[:, :1] + scales[:, 1:], scales[:, :1]
+
+
+@given(rows)
+def test_a_value_is_rounded_to_the_nearest_of_256_steps_of_its_own_row(values):
+    found, step = rounded(kernels.quantise, values)
+    assert step[:, 0] == pytest.approx(np.ptp(values, axis=1) / 255, abs=1e-6)
+    assert (abs(found - values) <= step / 2 + 1e-4).all()
+
+
+@given(arrays(np.int32, (3, WIDTH), elements=st.integers(-12_000, 3000)))
+def test_the_activation_is_gelu(sums):
+    outputs = np.stack([np.ones(WIDTH), np.zeros(WIDTH), np.zeros(WIDTH)]).astype(np.float32)
+    found, step = rounded(kernels.activate, sums, np.float32([[0.001, 0]] * 3), outputs)
+    assert (abs(found - sums / 1000 * ndtr(sums / 1000)) <= step / 2 + 1e-5).all()
+
+
+@given(rows)
+def test_normalising_gives_each_row_no_mean_and_a_unit_variance(values):
+    wide = values.astype(float)
+    expected = (wide - wide.mean(1, keepdims=True)) / np.sqrt(wide.var(1, keepdims=True) + 0.01)
+    kernels.normalise(values, UNCHANGED[::-1].copy(), 0.01)
+    assert values == pytest.approx(expected, abs=1e-3)
