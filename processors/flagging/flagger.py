@@ -71,7 +71,12 @@ class Flagger:
             return self._verdicts(texts)
         first = self._gate(texts)
         second = iter(self._verdicts([t for t, v in zip(texts, first, strict=True) if v.biased]))
-        return [next(second) if verdict.biased else verdict for verdict in first]
+        return [_both(each, next(second)) if each.biased else self._outside(each) for each in first]
+
+    def _outside(self, outer: Verdict) -> Verdict:
+        if outer.biased is None or all(self.task.biased):
+            return outer
+        return replace(outer, label=self.task.labels[self.task.biased.index(False)])
 
     def perspectives(self, text: str) -> Sequence[int]:
         if self._kind == "random":
@@ -87,6 +92,13 @@ class Flagger:
             comments = self._selector.keep(whole, comments)
         judged = iter(judge(self.model, self.task, whole, comments, self.setup.threshold))
         return [undecided(each.failure) if each.failure else next(judged) for each in readings]
+
+
+def _both(outer: Verdict, inner: Verdict) -> Verdict:
+    """A flag is no surer than the verdict that it rests on."""
+    if not inner.biased or inner.confidence is None or outer.confidence is None:
+        return inner
+    return replace(inner, confidence=min(inner.confidence, outer.confidence))
 
 
 def _settled(model: LanguageModel, task: Task, setup: Setup) -> Setup:

@@ -9,7 +9,7 @@ from .results import Comment
 from .tasks import Task
 
 # A small model that has said its piece starts to repeat itself, where a large one needs room.
-LOCAL_TOKENS, REMOTE_TOKENS = 32, 120
+LOCAL_TOKENS, REMOTE_TOKENS = 24, 120
 
 
 @dataclass
