@@ -1,6 +1,5 @@
 """ClickHouse inside this process (chdb). One process at a time can hold a folder."""
 
-import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -13,6 +12,7 @@ from filelock import FileLock, Timeout
 from ..processors.errors import BiaswatchError, UsageError, first_line
 from . import relay
 from .connection import Connection, Row, StoreError
+from .pool import Pool
 
 _DATABASE = "biaswatch"
 _DATA, _LOCK = "clickhouse", "lock"
@@ -24,27 +24,21 @@ class Embedded:
     embedded = True
 
     def __init__(self, folder: Path, lock: FileLock, serve: bool) -> None:
-        from chdb.session import Session
-
-        self._folder = folder
-        # Threads that use one chdb connection at the same time get wrong results.
-        self._turn = threading.Lock()
+        self._folder, self._closed = folder, False
         with ExitStack() as stack:
             stack.callback(lock.release)
             try:
-                self._session = Session(str(folder / _DATA))
+                # Threads that use one chdb session at the same time get wrong results.
+                self._sessions = Pool(self._new_session)
             except RuntimeError as error:
                 raise StoreError(f"cannot open the store {folder}: {first_line(error)}") from error
-            stack.callback(self._close_session)
-            self.execute(f"CREATE DATABASE IF NOT EXISTS {_DATABASE}")
-            self.execute(f"USE {_DATABASE}")
-            self.execute("SET output_format_json_quote_64bit_integers = 0")
+            stack.callback(self._close_sessions)
             if serve:
-                stack.enter_context(relay.serving(folder, self._query))
+                stack.enter_context(relay.serving(folder, self._query, self._change))
             self._resources = stack.pop_all()
 
     def execute(self, sql: str) -> None:
-        self._query(sql)
+        self._change(sql)
 
     def columns(self, sql: str) -> Sequence[Sequence[Any]]:
         return msgspec.json.decode(self._query(sql))
@@ -56,14 +50,38 @@ class Embedded:
     def close(self) -> None:
         self._resources.close()
 
-    def _close_session(self) -> None:
-        with self._turn:
-            self._session.close()
+    def _new_session(self) -> Any:
+        from chdb.session import Session
+
+        self._check_open()
+        with ExitStack() as stack:
+            session = stack.enter_context(Session(str(self._folder / _DATA)))
+            session.query(f"CREATE DATABASE IF NOT EXISTS {_DATABASE}")
+            session.query(f"USE {_DATABASE}")
+            session.query("SET output_format_json_quote_64bit_integers = 0")
+            stack.pop_all()
+        return session
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise RuntimeError("it has been closed")
+
+    def _close_sessions(self) -> None:
+        self._closed = True
+        self._sessions.settle()
+        for session in self._sessions.sessions:
+            session.close()
+
+    def _change(self, sql: str) -> bytes:
+        # A query that still reads the files of erased rows would keep them on the disk.
+        self._sessions.settle()
+        return self._query(sql)
 
     def _query(self, sql: str) -> bytes:
         try:
-            with self._turn:
-                result: Any = self._session.query(sql, "JSONCompactColumns")
+            with self._sessions.session() as session:
+                self._check_open()
+                result = session.query(sql, "JSONCompactColumns")
                 return result.bytes()
         except Exception as error:
             raise StoreError(f"the store {self._folder}: {first_line(error)}") from error

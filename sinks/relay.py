@@ -29,13 +29,15 @@ def insertion(table: str, rows: Sequence[Row]) -> str:
 
 
 @contextmanager
-def serving(folder: Path, query: Callable[[str], bytes]) -> Iterator[None]:
+def serving(
+    folder: Path, query: Callable[[str], bytes], change: Callable[[str], bytes]
+) -> Iterator[None]:
     class Handler(socketserver.StreamRequestHandler):
         def handle(self) -> None:
             if sql := self.rfile.read().decode():
                 try:
                     changes = sql.startswith(_CHANGE)
-                    answer = _OK + query(sql[1:] if changes else f"SELECT * FROM ({sql})")
+                    answer = _OK + (change(sql[1:]) if changes else query(f"SELECT * FROM ({sql})"))
                 except StoreError as error:
                     answer = _FAILED + str(error).encode()
                 self.wfile.write(answer)

@@ -13,6 +13,7 @@ from clickhouse_driver.errors import Error
 
 from .address import Address, Host
 from .connection import NO_SUCH_TABLE, Row, StoreError, UnreachableError
+from .pool import Pool
 from .server_errors import explained
 
 CONNECT_SECONDS, PING_SECONDS, GREETING_SECONDS = 5, 5, 15
@@ -34,20 +35,7 @@ class Server:
         # New servers gather inserts by default, and replicas then drop a block that comes again.
         self.insert_settings: dict[str, int | str] = {"async_insert": 0}
         self._address, self._greeted = address, False
-        self._lock = threading.Lock()
-        self._client = Client(
-            *(host.name, host.port, session or address.database, address.user, address.password),
-            secure=address.tls,
-            verify=True,
-            check_hostname=True,
-            ca_certs=address.ca and str(address.ca),
-            connect_timeout=CONNECT_SECONDS,
-            disable_reconnect=True,
-        )
-        self._line: Any = self._client.connection
-        if not address.ca:
-            # The driver would take certifi's list, and miss an authority that the system was given.
-            self._line.ssl_options.pop("ca_certs", None)
+        self._clients = Pool(lambda: _client(address, host, session or address.database))
 
     def execute(self, sql: str, **settings: int) -> None:
         self._run(sql, settings=settings)
@@ -69,19 +57,20 @@ class Server:
             self._run(sql, params=list(rows), settings=self.insert_settings)
 
     def close(self) -> None:
-        self._client.disconnect()
+        for client in self._clients.sessions:
+            client.disconnect()
 
     def _run(self, sql: str, **options: Any) -> Any:
-        with self._lock:
+        with self._clients.session() as client:
             overdue = threading.Event()
-            timer = threading.Timer(QUERY_SECONDS, self._cut_off, [overdue])
+            timer = threading.Timer(QUERY_SECONDS, _cut_off, [client.connection, overdue])
             timer.daemon = True
             timer.start()
             try:
-                self._connect()
-                return self._client.execute(sql, **options)
+                self._connect(client.connection)
+                return client.execute(sql, **options)
             except (Error, OSError, EOFError) as error:
-                self._client.disconnect()
+                client.disconnect()
                 if overdue.is_set():
                     problem = f"a query was not done after {QUERY_SECONDS} s"
                     raise UnreachableError(f"ClickHouse at {self.host}: {problem}") from error
@@ -89,18 +78,36 @@ class Server:
             finally:
                 timer.cancel()
 
-    def _connect(self) -> None:
+    def _connect(self, line: Any) -> None:
         """The driver has one limit for the greeting and for queries, so we reconnect for it."""
-        self._line.sync_request_timeout = PING_SECONDS
-        self._line.send_receive_timeout = GREETING_SECONDS
-        if self._line.ping():
+        line.sync_request_timeout = PING_SECONDS
+        line.send_receive_timeout = GREETING_SECONDS
+        if line.ping():
             return
-        self._line.connect()
+        line.connect()
         self._greeted = True
-        self._line.socket.settimeout(SILENCE_SECONDS)
+        line.socket.settimeout(SILENCE_SECONDS)
 
-    def _cut_off(self, overdue: threading.Event) -> None:
-        overdue.set()
-        if line := self._line.socket:
-            with suppress(OSError):
-                socket.socket.shutdown(line, socket.SHUT_RDWR)
+
+def _client(address: Address, host: Host, database: str) -> Client:
+    client = Client(
+        *(host.name, host.port, database, address.user, address.password),
+        secure=address.tls,
+        verify=True,
+        check_hostname=True,
+        ca_certs=address.ca and str(address.ca),
+        connect_timeout=CONNECT_SECONDS,
+        disable_reconnect=True,
+    )
+    if not address.ca:
+        line: Any = client.connection
+        # The driver would take certifi's list, and miss an authority that the system was given.
+        line.ssl_options.pop("ca_certs", None)
+    return client
+
+
+def _cut_off(line: Any, overdue: threading.Event) -> None:
+    overdue.set()
+    if open_socket := line.socket:
+        with suppress(OSError):
+            socket.socket.shutdown(open_socket, socket.SHUT_RDWR)

@@ -3,8 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ..sinks.connection import StoreError
@@ -12,11 +12,10 @@ from ..sinks.metrics import Metrics
 from ..sinks.periods import Periods
 from ..sinks.watcher import Watcher
 from ..sinks.writer import Writer
-from .health import Health
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS, _HANG_SECONDS = 1.0, 10
+_POLL_SECONDS = 1.0
 _JUDGE_SECONDS, _JUDGE_AT_LEAST = 3.0, 300
 _SWEEP_SECONDS, _SWEEP_AT_LEAST_SECONDS, _LAST_SWEEP_SECONDS = 60, 3600, 10
 
@@ -27,25 +26,13 @@ class Chores:
     watcher: Watcher
     periods: Periods
     metrics: Metrics
-    health: Health
     stopping: threading.Event
 
     def judge(self, patient: bool = False) -> None:
         """A store that is down is reported by the windows."""
-        with suppress(StoreError), self._aside(), self.metrics.stage_seconds.labels("drift").time():
+        with suppress(StoreError), self.metrics.stage_seconds.labels("drift").time():
             self.watcher.refresh(raises=True, patient=patient)
             self.periods.refresh(patient)
-
-    @contextmanager
-    def _aside(self) -> Iterator[None]:
-        """While a slow job waits for a store that hangs, all others wait for the connection."""
-        started = time.monotonic()
-        try:
-            yield
-        except StoreError:
-            if time.monotonic() - started > _HANG_SECONDS:
-                self.health.excuse_all()
-            raise
 
     def keep_judged(self, is_owner: Callable[[], bool]) -> None:
         pause = _JUDGE_SECONDS
@@ -69,7 +56,6 @@ class Chores:
 
     def _sweep(self, waiting: Callable[[], bool]) -> None:
         try:
-            with self._aside():
-                self.writer.sweep(waiting)
+            self.writer.sweep(waiting)
         except StoreError as error:
             log.warning("cannot erase deleted posts and old text, and will try again: %s", error)

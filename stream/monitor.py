@@ -30,7 +30,7 @@ from .health import WINDOWS, Health
 
 log = logging.getLogger(__name__)
 
-_REFRESH_SECONDS = 1.0
+_REFRESH_SECONDS, _SHORTEST_REST = 1.0, 0.4
 _CHEAP_SECONDS, _BACKLOG_RECORDS = 2.5, 100
 
 
@@ -47,9 +47,8 @@ class Monitor:
 
     def __post_init__(self) -> None:
         self.metrics.stalled_seconds = self.health.stalled_seconds
-        self._chores = Chores(
-            self.writer, self.watcher, self.periods, self.metrics, self.health, self.stopping
-        )
+        self._written_at = float("-inf")
+        self._chores = Chores(self.writer, self.watcher, self.periods, self.metrics, self.stopping)
 
     def ingest(
         self, events: Sequence[Event], live: bool = False, pulse: Callable[[], None] | None = None
@@ -77,6 +76,7 @@ class Monitor:
             reraise=True,
         )
         retrying(write)
+        self._written_at = time.monotonic()
         if self._report_writes("writing", None):
             log.info("the store takes writes again")
 
@@ -146,7 +146,8 @@ class Monitor:
     def _rest_after(self, spent: float) -> float:
         """Fresh figures come first while they are cheap and no backlog waits for the core."""
         if spent < _CHEAP_SECONDS and sum(self.metrics.lag.values()) < _BACKLOG_RECORDS:
-            return max(_REFRESH_SECONDS - spent, _REFRESH_SECONDS / 2)
+            posts_flow = time.monotonic() - self._written_at < spent + _REFRESH_SECONDS
+            return _SHORTEST_REST if posts_flow else max(_REFRESH_SECONDS - spent, _SHORTEST_REST)
         return max(_REFRESH_SECONDS, 4 * spent)
 
     def judge(self) -> None:
