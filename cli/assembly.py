@@ -150,3 +150,10 @@ def monitor(settings: Settings, store: Store, site: Site) -> Monitor:
     of = settings, store, built.analyses
     keepers = windows(*of), watcher(*of), periods(settings, store)
     return Monitor(built, writer(*of), *keepers, site.metrics, site.health)
+
+
+def live_monitor(settings: Settings, store: Store, site: Site) -> Monitor:
+    from ..stream.warming import warm_up
+
+    warm_up(built := monitor(settings, store, site), settings.lang)
+    return built

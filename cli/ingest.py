@@ -111,7 +111,7 @@ def run(settings: Settings, feeds: tuple[str, ...]) -> None:
         daemon.prepare_topics(broker, review=bool(model))
         check_worker_rights(broker, review=bool(model))
         with assembly.store_of(settings, write=True) as store:
-            monitor = assembly.monitor(settings, store, site)
+            monitor = assembly.live_monitor(settings, store, site)
             zone = assembly.read_options(settings).zone
             options = ReadOptions(zone=zone, date_order=settings.date_order)
             terms = group_terms(settings, store, monitor, options)

@@ -54,7 +54,7 @@ def run_feeds(settings: Settings, names: Sequence[str]) -> None:
 
         store = stack.enter_context(assembly.store_of(settings, write=True))
         cursors = [stack.enter_context(_store_cursor(settings, feed)) for feed in feeds]
-        direct = Direct(monitor := assembly.monitor(settings, store, site))
+        direct = Direct(monitor := assembly.live_monitor(settings, store, site))
         if reviewer := stack.enter_context(reviewer_of(settings, model, store, monitor)):
             stack.enter_context(reviewer.running())
 

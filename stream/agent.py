@@ -10,12 +10,13 @@ from faust.types import TP
 from .broker import Broker
 from .continuity import Continuity, Record
 from .faust_app import App
-from .fetching import BATCH_RECORDS
 from .health import POSTS
 from .monitor import Monitor
-from .steps import Steps, in_steps
+from .steps import STEP_RECORDS, Steps, in_steps
 
-_BATCH_SECONDS = 0.3
+# Each batch makes a part in several tables, so one begins no sooner than this after the last.
+# History is measured in the time that this leaves.
+_BATCH_SECONDS = 0.4
 # A batch of packed records is stored and committed in steps of this size.
 _STEP_BYTES = 400_000
 # Faust's buffers are empty once the agent has taken so many batches, or been idle for so long.
@@ -33,7 +34,11 @@ class Consumer:
         self._continuity = continuity
         self._steps = steps
         self._handling = asyncio.Lock()
+        # It fills during a batch. Faust's own batching would begin its wait only afterwards.
+        self._waiting: asyncio.Queue[Any] = asyncio.Queue(STEP_RECORDS)
         self._batches, self._idle_since = 0, time.monotonic()
+        # The partitions that have had a record since their tails were last looked at.
+        self._moving: set[int] = set()
         self.failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         # Raw, because a value that Faust cannot decode silences the agent. No acks, because Faust
         # also acknowledges records that it skips, and would commit past unstored ones.
@@ -42,13 +47,10 @@ class Consumer:
         @app.agent(topic, name="measure", concurrency=1)
         async def measure(stream: Any) -> None:
             try:
-                async for events in stream.noack_take(BATCH_RECORDS, within=_BATCH_SECONDS):
-                    async with self._handling:
-                        app.waiting_bytes = 0
-                        await self._handle([event.message for event in events])
-                    self._batches, self._idle_since = self._batches + 1, time.monotonic()
+                async for event in stream.noack().events():
+                    await self._waiting.put(event.message)
             except Exception as error:
-                # Faust would restart the agent and go on without the batch.
+                # Faust would restart the agent and go on without the record.
                 if not monitor.stopping.is_set():
                     self.failure.set_exception(error)
                 await asyncio.Event().wait()
@@ -65,15 +67,29 @@ class Consumer:
     def is_busy(self) -> bool:
         return self._handling.locked()
 
+    async def keep_measuring(self) -> None:
+        while True:
+            messages = [await self._waiting.get()]
+            started = time.monotonic()
+            async with self._handling:
+                messages += [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
+                self.app.waiting_bytes = 0
+                await self._handle(messages)
+            self._batches, self._idle_since = self._batches + 1, time.monotonic()
+            if not self._waiting.full():
+                await asyncio.sleep(started + _BATCH_SECONDS - time.monotonic())
+
     async def mend_tails(self) -> None:
         """Handles what Faust has read past and nobody has committed: records that it dropped, the
         markers of transactions, a commit that failed. With no later record, that lag would stay."""
         while True:
             generation = self.app.consumer_generation_id
             positions = await self.app.positions() if self.partitions() else {}
+            self._moving.clear()
             await self._until_flushed()
             for tp, position in positions.items():
-                if not self._monitor.metrics.lag.get((tp.topic, tp.partition)):
+                is_behind = self._monitor.metrics.lag.get((tp.topic, tp.partition))
+                if not is_behind or tp.partition in self._moving:
                     continue
                 async with self._handling:
                     async for records, reached in self._continuity.tail(tp.partition, position):
@@ -96,6 +112,7 @@ class Consumer:
         # One from before a rebalance could set back the commit of the partition's later holder.
         current = (each for each in messages if each.generation_id == generation)
         records = [Record(each.partition, each.offset, each.value) for each in current]
+        self._moving.update(record.partition for record in records)
         await self._work(await self._continuity.complete(records), generation)
 
     async def _work(self, records: Sequence[Record], generation: int) -> bool:

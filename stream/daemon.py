@@ -86,6 +86,7 @@ async def _serve(
         health.report("group", "not in the consumer group")
         health.report("start", None)
         readers = [
+            asyncio.create_task(live.keep_measuring()),
             asyncio.create_task(live.mend_tails()),
             asyncio.create_task(history.run(lambda where: bool(metrics.lag.get(where)))),
         ]

@@ -5,17 +5,19 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
 
 from ..processors.records import Event
-from .batches import batches
+from .batches import BATCH_POSTS, batches
 from .continuity import Record
 from .dead_letters import DeadLetter, DeadLetters
-from .fetching import BATCH_RECORDS
 from .monitor import Monitor
 from .readers.message import read_message
 from .readers.options import ReadOptions
 
+# A step has a fixed cost, which posts that come one to a record have to share too.
+STEP_RECORDS = BATCH_POSTS
+
 
 def in_steps(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
-    return batches(records, BATCH_RECORDS, size, lambda record: len(record.value or b""))
+    return batches(records, STEP_RECORDS, size, lambda record: len(record.value or b""))
 
 
 class Steps:
