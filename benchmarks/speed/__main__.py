@@ -17,10 +17,11 @@ from biaswatch.processors.scorers.devices import choose_device
 from ..scaling import generated, json_lines
 from . import backfills, scoring, streams
 from .corpora import Corpus
+from .delays import delays
 from .plain import pipeline_on_base
-from .refreshing import refresh_seconds
+from .refreshing import refresh_cost
 
-QUICK = ("backfill", "scorer", "stream")
+QUICK = ("backfill", "scorer", "stream", "delay")
 PARTS = (*QUICK, "fidelity", "windows", "memory")
 Rows = Iterator[tuple[str, str]]
 
@@ -38,16 +39,26 @@ def chosen_corpora(given: argparse.Namespace, folder: Path) -> list[Corpus]:
     return [Corpus("en", folder / "posts")]
 
 
-def stream_rows(services: streams.Stack, corpus: Corpus, device: str) -> Rows:
+def stream_rows(
+    services: streams.Stack, corpus: Corpus, device: str, rates: dict[str, float]
+) -> Rows:
+    """`rates` gets the full load of the default method, by language."""
     for method in ("paper", "guarded"):
         flags = "--method", method, "--device", device
         # Into the same server, so that neither has ClickHouse on its own core.
         store = services.clickhouse.url(f"{corpus.lang}_{method}")
         seconds = backfills.backfill(corpus, store, 1, *flags).seconds
-        rate, said = streams.drained(services, corpus, True, seconds, *flags)
+        rates[corpus.lang], said = streams.drained(services, corpus, True, seconds, *flags)
         yield f"{method}: stream, packed records", said
     yield "guarded: one post a record", streams.drained(services, corpus, False, seconds, *flags)[1]
-    yield "guarded: delay at half load", streams.delays(services, corpus, rate / 2, *flags)
+
+
+def delay_rows(services: streams.Stack, corpus: Corpus, device: str, rate: float | None) -> Rows:
+    flags = "--method", "guarded", "--device", device
+    rate = rate or streams.drained(services, corpus, True, 0, *flags)[0]
+    for kind, embedded in (("server", False), ("embedded", True)):
+        said = delays(services, corpus, rate / 2, embedded, *flags)
+        yield f"guarded: delay at half load, {kind}", said
 
 
 def window_rows(services: streams.Stack) -> Rows:
@@ -57,10 +68,13 @@ def window_rows(services: streams.Stack) -> Rows:
         "server": services.clickhouse.url,
     }
     for kind, place in places.items():
-        small, large = (refresh_seconds(place(f"of{n}"), pipeline, n) for n in (10**6, 10**7))
+        small, large = (refresh_cost(place(f"of{n}"), pipeline, n) for n in (10**6, 10**7))
         yield (
             f"refreshing the windows, {kind}",
-            f"{small:.2f} s with 1 million statements, and {large / small:.2f} times that with 10",
+            f"{small.seconds:.2f} s with 1 million statements, and "
+            f"{large.seconds / small.seconds:.2f} times that with 10; "
+            f"{small.rows:,.0f} rows read, and {large.rows / small.rows:.2f} times that; "
+            f"the first refresh {small.first_seconds:.2f} s and {large.first_seconds:.2f} s",
         )
 
 
@@ -96,11 +110,15 @@ def main() -> None:
                 show(corpus.lang, scoring.speed(corpus, device, plain()))
             if "fidelity" in parts:
                 show(corpus.lang, scoring.fidelity(corpus, folder, device))
-        if not {"stream", "windows", "memory"} & set(parts):
+        if not {"stream", "delay", "windows", "memory"} & set(parts):
             return
         with streams.stack(folder) as services:
-            for corpus in corpora if "stream" in parts else ():
-                show(corpus.lang, stream_rows(services, corpus, device))
+            rates: dict[str, float] = {}
+            for corpus in corpora:
+                if "stream" in parts:
+                    show(corpus.lang, stream_rows(services, corpus, device, rates))
+                if "delay" in parts:
+                    show(corpus.lang, delay_rows(services, corpus, device, rates.get(corpus.lang)))
             if "windows" in parts:
                 show("", window_rows(services))
             if "memory" in parts:

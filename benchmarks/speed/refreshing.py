@@ -2,21 +2,31 @@
 
 import statistics
 import time
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from biaswatch.processors.pipeline import Pipeline
-from biaswatch.processors.records import Post
+from biaswatch.processors.records import Deletion, Post
 from biaswatch.sinks.store import Store
 from biaswatch.sinks.windows import Windows
 from biaswatch.sinks.writer import Writer
+from tests.counting import RowsRead
 
 from .corpora import seconds_of
 
-_SECONDS_APART, _ROUNDS = 30, 7
+_SECONDS_APART, _ROUNDS = 30, 30
 
 
-def refresh_seconds(location: str, pipeline: Pipeline, count: int) -> float:
-    """One new post, a refresh, and the reading for /metrics. The median of several rounds."""
+@dataclass(frozen=True)
+class Cost:
+    # Means over the rounds after the first, which is a worker's start.
+    seconds: float
+    rows: float
+    first_seconds: float
+
+
+def refresh_cost(location: str, pipeline: Pipeline, count: int) -> Cost:
+    """A daemon's round after a post and a deletion: a refresh, and the reading for /metrics."""
     with Store.open(location, write=True) as store:
         writer, windows = Writer(store, pipeline.analyses), Windows(store, pipeline.analyses)
         analysis = pipeline.tracks["en"].analyses["insect-flower"].id
@@ -32,17 +42,21 @@ def refresh_seconds(location: str, pipeline: Pipeline, count: int) -> float:
             "live_posts SELECT source, analysis, created_at, post_id FROM statements",
             """live_hours SELECT source, toStartOfHour(created_at) AS hour, max(created_at)
                 FROM statements GROUP BY source, hour""",
-            # A tenth as many deletions, of posts that gave no statement.
+            # A tenth as many deletions of posts, and a hundredth of authors. None gave a statement.
             f"tombstones SELECT 'default', toString(number), 1 FROM numbers({count // 10})",
+            f"forgotten_authors SELECT 'default', cityHash64(number) FROM numbers({count // 100})",
         ):
             store.connection.execute(f"INSERT INTO {sql}")
         store.connection.execute("OPTIMIZE TABLE statements")
-        rounds = []
-        for number in range(_ROUNDS):
-            post = Post(f"new-{number}", datetime.now(UTC), "I love tulips.", "en")
+        seconds, rows = [], []
+        for number in range(1 + _ROUNDS):
+            post = Post(f"new-{number}", datetime.now(UTC), "I love tulips.", "en", f"by-{number}")
             measured = pipeline.measure([post])
             writer.write(measured.posts, measured.statements, live=True)
-            rounds.append(seconds_of(lambda: (windows.refresh(), windows.snapshot())))
+            writer.write_notices([Deletion("default", f"gone-{number}")])
+            with RowsRead() as read:
+                seconds.append(seconds_of(lambda: (windows.refresh(), windows.snapshot())))
+            rows.append(read.rows)
         held = sum(w.figure.n_left + w.figure.n_right for w in windows.read() if w.name == "30d")
         assert held > 30 * 86400 / _SECONDS_APART * 0.99
-    return statistics.median(rounds)
+    return Cost(statistics.mean(seconds[1:]), statistics.mean(rows[1:]), seconds[0])

@@ -1,0 +1,61 @@
+"""How long a post takes from Kafka to /metrics, under a steady load."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import cycle, islice
+
+import numpy as np
+from kafka import KafkaProducer
+
+from biaswatch.processors.records import Post
+from biaswatch.stream.broker import POST_PARTITIONS
+from tests.harness import Daemon, wait_for
+
+from .corpora import Corpus
+from .streams import HOUR, Stack, line
+
+_PROBES, _PROBE_SECONDS = 400, 0.1
+
+
+def delays(services: Stack, corpus: Corpus, rate: float, embedded: bool, *flags: str) -> str:
+    """Until a post counts in a window of /metrics. Each record ends in a post that is watched.
+
+    A partition keeps its order, so with a source for each, a count tells which posts have arrived.
+    """
+    broker, posts = services.broker(), cycle(corpus.posts)
+    sent: list[float] = []
+    seen: dict[int, float] = {}
+
+    def send(producer: KafkaProducer) -> None:
+        started = time.monotonic()
+        for number in range(_PROBES):
+            time.sleep(max(started + number * _PROBE_SECONDS - time.monotonic(), 0))
+            now, partition = datetime.now(UTC), number % POST_PARTITIONS
+            some = [replace(p, created_at=now) for p in islice(posts, int(rate * _PROBE_SECONDS))]
+            text = f"After {number} days, I love tulips."
+            some.append(Post(str(number), now, text, "en", None, f"probe-{partition}"))
+            sent.append(time.monotonic())
+            producer.send(broker.topic, b"\n".join(map(line, some)), partition=partition)
+
+    def all_seen(worker: Daemon) -> bool:
+        watched = {"window": "1h", "pair": "insect-flower", "kind": "implicit", "side": "right"}
+        for each in worker.samples("biaswatch_window_statements", **watched):
+            if (partition := each.labels["source"].removeprefix("probe-")).isdecimal():
+                for place in range(int(each.value)):
+                    seen.setdefault(int(partition) + place * POST_PARTITIONS, time.monotonic())
+        return len(seen) == _PROBES
+
+    with (
+        services.worker(broker, *flags, embedded=embedded) as worker,
+        closing(KafkaProducer(**broker.for_kafka_python())) as producer,
+        ThreadPoolExecutor() as pool,
+    ):
+        worker.wait_until_ready()
+        sending = pool.submit(send, producer)
+        wait_for(lambda: all_seen(worker), HOUR, 0.3)
+        sending.result()
+    half, most = np.percentile([seen[number] - at for number, at in enumerate(sent)], [50, 99])
+    return f"median {half:.1f} s, and 99% within {most:.1f} s, at {rate:,.0f} posts/s"
