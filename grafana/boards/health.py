@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from grafana_foundation_sdk.builders import dashboard as builders
 from grafana_foundation_sdk.builders import stat, table, timeseries
 
+from . import review
 from .layout import board
 from .panels import chart, figure, joined, named, steps, style
 from .queries import at_end, over_time
@@ -19,7 +20,8 @@ _YES_OR_NO = {"mappings": [named({0: ("no", "red"), 1: ("yes", "green")})]}
 
 def dashboard() -> builders.Dashboard:
     about = "Workers, lag, throughput, refusals, stages and silent sources."
-    panels = [*_states(), *(each.min(0).span(8) for each in _charts()), _analyses()]
+    charts = (each.min(0).span(8) for each in _charts())
+    panels = [*_states(), *charts, *review.health(), _analyses()]
     return board("health", about, "now-1h", [], panels).refresh("30s")
 
 

@@ -3,7 +3,7 @@
 from grafana_foundation_sdk.builders import dashboard as builders
 from grafana_foundation_sdk.builders import table, timeseries
 
-from . import live, stored
+from . import live, review, stored
 from .layout import board
 from .live import SERIES, WINDOW, highest, or_unknown
 from .panels import (
@@ -40,6 +40,7 @@ def dashboard() -> builders.Dashboard:
         *(_now(), _watch(), live.window_end().height(5)),
         stored.period_chart("Daily bias: $right minus $left", _DAILY).span(24).height(9),
         *(stored.shifts_table(), stored.words_chart()),
+        *(review.behind_shifts(), review.sample()),
         live.window_chart("Bias in the $window window", stored.SIGN).axis_label(stored.AXIS),
         *(counts, _drift(), _stability()),
     ]

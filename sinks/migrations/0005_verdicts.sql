@@ -42,6 +42,7 @@ CREATE TABLE IF NOT EXISTS verdicts (
     label String,
     biased Nullable(UInt8),
     confidence Nullable(Float64),
+    reason String,
     perspectives Array(UInt32),
     questions Array(String),
     generated_comments Array(String),

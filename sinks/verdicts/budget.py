@@ -11,7 +11,7 @@ _HOUR = 3600
 
 
 def routine_part(hourly: int) -> int:
-    """What all but raised shifts may take together, so that one always finds budget left."""
+    """What all but active shifts may take together, so that one always finds budget left."""
     return hourly // 2
 
 
@@ -22,7 +22,7 @@ class Budget:
     clock: Callable[[], float] = time.time
 
     def spent(self) -> tuple[int, int]:
-        """In the last hour: in all, and on other statements than those behind a raised shift."""
+        """In the last hour: in all, and on other statements than those behind an active shift."""
         sql = f"""
             SELECT urgent, sum(statements) FROM review_spending FINAL
             WHERE spent_at >= toDateTime({max(int(self.clock()) - _HOUR, 0)}) GROUP BY urgent

@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..connection import Connection, literal, literals, select
-from ..drift import ACTIVE_SECONDS
-from .picks import SAMPLE, SAMPLE_WAITS_SECONDS, SHIFT
+from .picks import SAMPLE, SAMPLE_WAITS_SECONDS, SHIFT, active_shifts
 from .references import Reference, reference, standing
 from .sampling import first_slot
 
@@ -63,11 +62,9 @@ def read_figures(
 ) -> Figures:
     """Of the shifts that are active, and of the sample of each source's last day."""
     figures, own = Figures(), f"analysis IN {literals(analyses)}"
-    raised_after = f"toDateTime({max(int(now) - ACTIVE_SECONDS, 0)})"
-    active = f"SELECT id FROM shifts WHERE {own} AND live AND raised_at > {raised_after}"
     for source, clock in clocks.items():
         scope = f"""source = {literal(source)} AND {own} AND (
-            (reason = '{SHIFT}' AND draw IN ({active}))
+            (reason = '{SHIFT}' AND draw IN ({active_shifts(now)}))
             OR (reason = '{SAMPLE}' AND created_at >= toDateTime({first_slot(clock)}))
         )"""
         if not (picks := _picks(connection, scope)):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from ..connection import Connection, literal, literals, select
+from ..drift import ACTIVE_SECONDS
 from .references import Reference, reference
 
 SHIFT, SAMPLE = "shift", "sample"
@@ -29,10 +30,16 @@ def save_picks(
     connection.insert("review_picks", rows)
 
 
+def active_shifts(now: float) -> str:
+    """A query for their ids, by the rule of /metrics."""
+    raised_after = f"toDateTime({max(int(now) - ACTIVE_SECONDS, 0)})"
+    return f"SELECT id FROM shifts WHERE live AND raised_at > {raised_after}"
+
+
 def due(
     connection: Connection, flagger: str, analyses: Iterable[str], now: float, most: int
 ) -> tuple[list[Reference], list[Reference]]:
-    """What still lacks a verdict, in order: that behind raised shifts, and the rest."""
+    """What still lacks a verdict, in order: that behind active shifts, and the rest."""
     own = f"analysis IN {literals(analyses)}"
     # Draws take turns, so that a short budget is spread over all of them.
     waiting = f"""
@@ -42,11 +49,14 @@ def due(
         ) AND ({{}})
         ORDER BY reason = '{SAMPLE}', place, cityHash64(source, draw) LIMIT {most}
     """
-    behind = f"reason = '{SHIFT}' AND draw IN (SELECT id FROM shifts WHERE {own} AND live = {{}})"
+    behind = f"reason = '{SHIFT}' AND draw IN ({{}})"
     oldest = f"toDateTime({max(int(now) - SAMPLE_WAITS_SECONDS, 0)})"
     sampled = f"reason = '{SAMPLE}' AND picked_at > {oldest}"
     urgent, others = (
         dict.fromkeys(reference(*row) for row in select(connection, waiting.format(condition)))
-        for condition in (behind.format(1), f"({behind.format(0)}) OR ({sampled})")
+        for condition in (
+            behind.format(active_shifts(now)),
+            f"({behind.format('SELECT id FROM shifts')}) OR ({sampled})",
+        )
     )
     return list(urgent), [each for each in others if each not in urgent]

@@ -49,7 +49,7 @@ def standing(connection: Connection, references: Iterable[Reference]) -> dict[in
                     AND created_at IN {numbers({each.created_at for each in some})}
                     AND {STATEMENT} IN {numbers(each.key for each in some)}
             """
-            names = ("source", "statement", *_COLUMNS)
+            names: list[str] = ["source", "statement", *_COLUMNS]
             found = select(connection, sql)
             rows += (dict(zip(names, (source, *row), strict=True)) for row in found)
     return {row["statement"]: row for row in unburied(connection, rows)}

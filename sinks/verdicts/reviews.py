@@ -23,6 +23,8 @@ class Reviewed:
     label: str
     biased: bool | None
     confidence: float | None
+    # Why it is undecided, or what to know about the answer.
+    reason: str | None
     generated_comments: tuple[GeneratedComment, ...]
 
 
@@ -52,16 +54,16 @@ def shift_reviews(connection: Connection, source: str, shift_id: str) -> tuple[R
     if not (held := standing(connection, (reference(*row) for row in select(connection, sql)))):
         return ()
     sql = f"""
-        SELECT flagger, statement, label, biased, confidence,
+        SELECT flagger, statement, label, biased, confidence, reason,
             perspectives, questions, generated_comments
         FROM verdicts FINAL WHERE source = {literal(source)} AND statement IN {numbers(held)}
     """
     found: dict[str, list[Reviewed]] = {}
-    for flagger, key, label, biased, confidence, *comments in select(connection, sql):
+    for flagger, key, label, biased, confidence, reason, *comments in select(connection, sql):
         post_id, text = held[key]["post_id"], held[key]["text"] or None
         shown = tuple(map(GeneratedComment, *comments)) if text else ()
         biased = None if biased is None else bool(biased)
-        one = Reviewed(post_id, text, label, biased, confidence, shown)
+        one = Reviewed(post_id, text, label, biased, confidence, reason or None, shown)
         found.setdefault(flagger, []).append(one)
     sql = "SELECT flagger, task, model FROM flaggers FINAL ORDER BY used_at DESC"
     return tuple(

@@ -17,6 +17,7 @@ from .picks import SHIFT, save_picks
 from .references import Reference, numbers, reference
 
 PICKS_A_SHIFT = 20
+_SHIFTS_A_CALL = 4
 # More are looked up than are needed, since some may have no text.
 _CANDIDATES = 500
 
@@ -51,8 +52,8 @@ class ShiftPicker:
         # Shifts that had no statement with text.
         self._barren: set[str] = set()
 
-    def pick_next(self, now: float) -> bool:
-        """One shift a call, the raised and the newest first. Returns whether there was one."""
+    def pick(self, now: float) -> None:
+        """A few shifts a call, the raised and the newest first."""
         sql = f"""
             SELECT id, source, analysis, kind, toUInt32(started_at), toUInt32(detected_at),
                 toUInt32(baseline_from), before, after
@@ -60,18 +61,17 @@ class ShiftPicker:
                 AND id NOT IN (SELECT draw FROM review_picks WHERE reason = '{SHIFT}')
             ORDER BY live DESC, detected_at DESC, id
         """
-        for id, source, analysis, kind, *times, before, after in select(self._connection, sql):
-            if id not in self._barren:
-                start, end, first = (day_of(each // DAY) for each in times)
-                picked = self._pick(source, analysis, Shift(kind, start, end, before, after, first))
-                save_picks(self._connection, SHIFT, [(id, picked, 0)], now)
-                if not picked:
-                    self._barren.add(id)
-                return True
-        return False
+        waiting = [row for row in select(self._connection, sql) if row[0] not in self._barren]
+        for id, source, analysis, kind, *times, before, after in waiting[:_SHIFTS_A_CALL]:
+            start, end, first = (day_of(each // DAY) for each in times)
+            picked = self._behind(source, analysis, Shift(kind, start, end, before, after, first))
+            save_picks(self._connection, SHIFT, [(id, picked, 0)], now)
+            if not picked:
+                self._barren.add(id)
 
-    def _pick(self, source: str, analysis: str, shift: Shift) -> list[Reference]:
-        kinds = read_kinds(self._connection, source, analysis, self._zone)
+    def _behind(self, source: str, analysis: str, shift: Shift) -> list[Reference]:
+        span = Span(shift.baseline_from, shift.detected_at)
+        kinds = read_kinds(self._connection, source, analysis, self._zone, span)
         if not (keys := behind(kinds, self._caps[analysis], shift)):
             return []
         scope = f"{since(source, 0)} AND analysis = {literal(analysis)}"

@@ -48,7 +48,8 @@ def save_verdicts(
                 "flagger": flagger,
                 "label": verdict.label,
                 "biased": None if verdict.biased is None else int(verdict.biased),
-                "confidence": verdict.confidence,
+                "confidence": verdict.confidence and round(verdict.confidence, 4),
+                "reason": verdict.reason,
                 "perspectives": [each.perspective for each in comments],
                 "questions": [each.question for each in comments],
                 # The driver fails on a lone surrogate, which an endpoint's JSON can hold.

@@ -16,7 +16,7 @@ class Order(msgspec.Struct, frozen=True):
 
     flagger: str
     asked_at: Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
-    # Behind a raised shift.
+    # Behind an active shift.
     urgent: _Listed
     routine: _Listed
 

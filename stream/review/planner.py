@@ -35,7 +35,7 @@ class Planner:
     def plan(self, clocks: Mapping[str, int]) -> Order | None:
         """`clocks` has each source's newest event time. Returns the order to send, if any."""
         now, last = self._clock(), self._last
-        self._shifts.pick_next(now)
+        self._shifts.pick(now)
         self._sampler.draw(clocks, now)
         urgent, routine = due(self._connection, self._flagger, self._analyses, now, MOST)
         order = Order(self._flagger, int(now), urgent, routine)

@@ -25,6 +25,7 @@ from biaswatch.stream import synthetic
 from .. import services
 from ..conftest import running
 from ..harness import COMMAND, Daemon, biaswatch, kafka_flags, wait_for
+from ..services.chat import ChatServer
 from ..sinks.samples import ANALYSIS, statement
 from ..sinks.test_watcher import days
 
@@ -34,6 +35,7 @@ HOSTILE = "it's \"x\"} 1 \\' $lang ${pair} a.b|(c)* %41+ 微博\\"
 PLAIN, LOOKALIKE, BACKTICKED = "a.b", "a-b", f"{synthetic.SOURCE}`,source!=`x"
 POSTS_A_SIDE = {HOSTILE: 6, PLAIN: 7, LOOKALIKE: 8, BACKTICKED: 9, "$__range": 5}
 ARCHIVE = "archive"
+_PLANTED = f"source='{synthetic.SOURCE}', pair='{synthetic.SHIFTED_PAIR}'"
 # The tables that the docs say Grafana's user needs, apart from their views.
 TABLES = ("period_versions", "shift_versions", "analyses", "gaps")
 
@@ -53,10 +55,13 @@ class Stack:
     def is_scraped(self):
         self.now = time.time() - 2
         raised = f"timestamp(biaswatch_shift_size{{kind='implicit'}}) > {self.since + 1}"
+        waiting = "reason='shift', outcome='waiting'"
         conditions = (
             f"count({raised}) == 2",
             "sum(biaswatch_store_up) == 3",
             "sum(biaswatch_worker_owner) == 1",
+            f"count(biaswatch_review_share{{{_PLANTED}}}) == 2",
+            f"sum(biaswatch_review_statements{{{_PLANTED}, {waiting}}}) == 0",
         )
         return self.promql(" and ".join(conditions))
 
@@ -88,7 +93,10 @@ def started(folder, clickhouse, broker):
         older = enter(_older_worker(store))
         arguments = [*COMMAND, "demo", "--store", location, "--listen", "127.0.0.1:0", *FLAGS]
         demo = enter(subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True))
-        workers = [enter(Daemon(broker, location, folder / f"{n}.log", *FLAGS)) for n in (1, 2)]
+        chat = enter(ChatServer(lambda prompt: "Yes" if "love" in prompt else "No"))
+        flags = [*FLAGS, "--review", "sexism", "--review-budget", "400", "--comments", "none"]
+        flags += ["--endpoint", chat.url, "--model", "judge"]
+        workers = [enter(Daemon(broker, location, folder / f"{n}.log", *flags)) for n in (1, 2)]
         targets = [older, *(worker.address for worker in workers)]
         prometheus = enter(running(services.Prometheus(folder, targets)))
         biaswatch("feed", _awkward_posts(folder / "posts.jsonl"), *kafka_flags(broker))

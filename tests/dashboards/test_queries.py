@@ -98,6 +98,20 @@ def test_the_pair_shows_the_planted_shift_and_its_words(stack):
     assert live["implicit"]["after"] == pytest.approx(shift["After"])
 
 
+def test_the_pair_shows_the_stored_verdicts_once_and_a_share_for_the_sample_alone(stack):
+    viewer = Viewer(stack, "pair", **SHIFTED)
+    (behind,), (sample,) = (rows(viewer.data(f"Model's verdicts {w}")) for w in ("behind", "in"))
+    stored = stack.client.execute(
+        "SELECT sum(biased), count() FROM verdicts FINAL WHERE statement IN (SELECT statement "
+        "FROM review_picks WHERE draw IN (SELECT id FROM shifts WHERE live AND pair = "
+        f"'{synthetic.SHIFTED_PAIR}'))"
+    )
+    assert [(behind["biased"], behind["biased"] + behind["not biased"])] == stored
+    assert behind["task"] == "sexism"
+    assert "share" not in behind
+    assert sample["low"] <= sample["share"] <= sample["high"]
+
+
 def test_several_workers_and_an_older_analysis_change_no_figure(stack):
     viewer = Viewer(stack, "overview")
     own = f'source="{stack.demo}", pair="insect-flower", kind="explicit", window="7d"'

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import psutil
 import pytest
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
@@ -104,6 +105,16 @@ def test_a_dead_letter_holds_the_bytes_and_the_stream_goes_on(running):
     assert int(dict(letters[2].headers)["truncated_from"]) == len(big)
     assert dict(letters[3].headers)["line"] == b"2"
     assert b"soon" in dict(letters[3].headers)["detail"]
+
+
+def test_review_is_off_unless_it_is_asked_for(running):
+    broker, daemon, _ = running
+    with closing(KafkaConsumer(**broker.for_kafka_python())) as consumer:
+        assert broker.review_topic not in consumer.topics() > {broker.topic}
+    assert "biaswatch_review" not in daemon.get("/metrics").text
+    process = psutil.Process(daemon.process.pid)
+    assert not process.children()
+    assert not any("libtorch" in each.path for each in process.memory_maps())
 
 
 def test_transactional_producers_leave_no_lag_on_either_topic(running):

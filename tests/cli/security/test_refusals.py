@@ -6,7 +6,10 @@ import pytest
 
 from biaswatch.cli import assembly
 from biaswatch.cli.doctor import Examination
+from biaswatch.cli.settings import load_settings
 from biaswatch.processors.errors import BiaswatchError
+from biaswatch.stream.daemon import prepare_topics
+from biaswatch.stream.rights import check_worker_rights
 from biaswatch.stream.security import Login, Security
 
 from ...harness import lag
@@ -90,6 +93,18 @@ def test_a_worker_that_lacks_a_right_does_not_start(kafka, broker, cli, monkeypa
     flags += ["--topic", broker.topic, "--group", broker.group, "--listen", "127.0.0.1:0"]
     last = cli("run", *flags, status=1).err.splitlines()[-1]
     assert f" {name};" in last or f" {name}," in last
+
+
+def test_a_reviewing_worker_also_needs_both_rights_on_its_topic(kafka, broker):
+    prepare_topics(broker, review=True)
+    rights = [*worker_rights(broker), ("DESCRIBE", "TOPIC", broker.review_topic)]
+    add_user(kafka, broker.group, SCRAM_PASSWORD, rights)
+    given = {"kafka": kafka.listeners["SASL_PLAINTEXT"], "kafka_sasl": "scram-sha-512"}
+    given |= {"kafka_user": broker.group, "topic": broker.topic, "group": broker.group}
+    secured = assembly.broker(load_settings(given, {"BIASWATCH_KAFKA_PASSWORD": SCRAM_PASSWORD}))
+    check_worker_rights(secured)
+    with pytest.raises(BiaswatchError, match=r"Read on the topic .*-review, Write on .*-review;"):
+        check_worker_rights(secured, review=True)
 
 
 def test_doctor_checks_kafka(kafka, cli, monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 from biaswatch.processors.errors import UsageError
 from biaswatch.sinks.address import Access
 from biaswatch.sinks.cluster_ddl import MARK, for_replicas
-from biaswatch.sinks.erasure import erase_source
+from biaswatch.sinks.erasure import erase_old_text, erase_source
 from biaswatch.sinks.forgetting import forget
 from biaswatch.sinks.migrate import MIGRATIONS
 from biaswatch.sinks.schema import CREATE_TABLE, parse, steps_in
@@ -19,6 +19,8 @@ from biaswatch.sinks.writer import Writer
 from ...harness import ROOT
 from ...services import READER
 from ..samples import ANALYSIS, explicit_rows, ten, write
+from ..test_watcher import put
+from ..verdicts.reviewing import Reviewing
 from .conftest import PAIR
 
 ENGINES = "SELECT name, engine FROM system.tables WHERE database = '{db}' ORDER BY name"
@@ -58,6 +60,17 @@ def test_erasing_reaches_both_and_the_same_rows_can_come_again(place):
         assert explicit_rows(first) == explicit_rows(second) != []
         assert forget(second, None, ["left0"], [], []).posts == 1
         assert place.on_each("SELECT count() FROM {db}.statements") == [[(9,)]] * 2
+
+
+def test_verdicts_and_the_budget_are_shared_and_erased_on_both(place):
+    with place.make() as first, Store.open(place.urls[1], write=False, amend=True) as second:
+        put(first, ten()[:3], live=True)
+        assert len(Reviewing(first, 36).run().asked) == 3
+        assert Reviewing(second, 36).budget.spent() == (3, 3)
+        forget(second, None, ["left0"], [], [])
+        erase_old_text(first.connection, 86400)
+    held = "SELECT post_id, generated_comments FROM {db}.verdicts ORDER BY post_id"
+    assert place.on_each(held) == [[("left1", []), ("left2", [])]] * 2
 
 
 @pytest.mark.parametrize("through", [0, 1])

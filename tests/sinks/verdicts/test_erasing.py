@@ -95,7 +95,8 @@ def test_a_comment_is_stored_as_text_and_leaves_the_disk_with_its_post(location,
     with Store.open(location, write=True) as store:
         put(store, [statement(id, "left", 0) for id in ("gone", "kept", "odd")], live=True)
         Reviewing(store, model=model).run()
-        forget(store, None, ["gone"], [], [])
+        with Store.open(location, write=False, amend=True) as beside:
+            forget(beside, None, ["gone"], [], [])
         assert stored(store) == {"kept": [kept], "odd": [odd + "?"]}
     if store.connection.embedded:
         files = b"".join(each.read_bytes() for each in tmp_path.rglob("*") if each.is_file())

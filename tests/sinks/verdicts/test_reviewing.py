@@ -59,6 +59,7 @@ def test_a_shift_gets_verdicts_that_no_replay_or_other_flagger_changes(store):
     assert second.run().counts("shift") == {"undecided": PICKS_A_SHIFT}
     assert second.figures().shares == {}
     newer, older = listed(store)[0].reviews
+    assert {each.reason for each in newer.statements} == {"?"}
     assert (newer.flagger, newer.undecided, older) == ("second", PICKS_A_SHIFT, review)
     assert select(store.connection, "SELECT * FROM shifts") == raised
 
@@ -112,8 +113,10 @@ def test_workers_that_claim_the_same_budget_together_do_not_exceed_it(embedded, 
 def test_a_dead_model_is_tried_seldom_and_the_shift_is_reviewed_when_it_is_back(embedded):
     plant_shift(embedded)
     reviewing = Reviewing(embedded, 120, model=lambda texts: ["refused"] * len(texts))
-    for _ in range(20):
-        reviewing.run(30)
+    reviewing.run()
+    for _ in range(590):
+        reviewing.now += 1
+        reviewing.desk.work()
     assert 4 < len(reviewing.asked) == reviewing.counted("errors", "model") < 15
     assert stored(embedded) == {}
     reviewing.model = quoting
