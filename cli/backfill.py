@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 # Not the store, whose address can hold a password.
 _IN_MANIFEST = {*MEASURING, *WRITING, *READING, "workers"}
-_LIBRARIES = ("biaswatch", "spacy", "onnxruntime", "torch", "transformers", "tokenizers")
+_LIBRARIES = ("biaswatch", "spacy", "onnxruntime", "numba", "torch", "transformers", "tokenizers")
 
 
 @click.command()
@@ -40,14 +40,15 @@ def backfill(settings: Settings, paths: tuple[Path, ...], as_json: bool, replace
         raise UsageError("--replace needs --source, to name the source that it deletes")
     inputs = assembly.inputs(settings, paths)
     from ..stream.backfill.run import Backfill, Plan
-    from ..stream.backfill.workers import started
+    from ..stream.backfill.workers import starting
 
     with (
+        starting(partial(_pipeline, settings), settings.workers, _on_gpu(settings)) as ready,
         assembly.store_of(settings, write=True) as store,
-        started(partial(_pipeline, settings), settings.workers, _on_gpu(settings)) as workers,
     ):
         about = {"versions": _versions() | {"clickhouse": store.version()}}
         about["settings"] = _described(settings) | {"replace": replace}
+        workers = ready()
         about["scored_on"] = dict(workers.places)
         plan = Plan(inputs, about, settings.keep_text, replace)
         job = Backfill(plan, workers, store, assembly.writer(settings, store, workers.analyses))

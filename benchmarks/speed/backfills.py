@@ -41,7 +41,7 @@ def backfill(corpus: Corpus, store: str, workers: int, *flags: str) -> Backfille
             if process.poll() is not None:
                 break
             if tick % 10 == 0:
-                peak = max(peak, *map(peak_bytes, [process, *process.children()]))
+                peak = max(peak, *map(peak_bytes, [process, *process.children(recursive=True)]))
             time.sleep(0.05)
         seconds = time.monotonic() - started
         log.seek(0)

@@ -4,13 +4,12 @@ Each worker has a pipe of its own. In the standard library's pools they share on
 that is killed halfway through a result hangs the rest.
 """
 
+import gc
 import multiprocessing
-import os
 import signal
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
@@ -20,16 +19,16 @@ from typing import Any
 from ...processors.analysis import Analysis
 from ...processors.cores import threads
 from ...processors.errors import BiaswatchError
-from ...processors.pipeline import Measured, Pipeline
+from ...processors.pipeline import Measured
 from ...processors.records import Post
 from ...processors.scorers.base import Scorer
-from .lending import Borrowed, Lender, Request
-
-# It is told whether to log what it loads, which one worker does for all, and the lent scorers.
-BuildPipeline = Callable[[bool, Mapping[str, Scorer]], Pipeline]
+from .lending import Lender, Request
+from .worker import BuildPipeline, Setup, about, lead
 
 # Batches differ in cost, and are stored in order. With fewer, a slow one would idle the others.
 _BATCHES_A_WORKER = 3
+# Reading goes on while the first worker loads its parsers.
+_SPARE_BATCHES = 16
 
 
 @dataclass(frozen=True)
@@ -43,42 +42,32 @@ class Workers:
 
 
 @contextmanager
-def started(
+def starting(
     build: BuildPipeline, count: int, lent: Mapping[str, Scorer] | None = None
-) -> Iterator[Workers]:
-    """With `lent`, the workers parse, and those scorers do the scoring for all of them."""
-    if count == 1:
-        pipeline = build(True, lent or {})
-        yield Workers(*_about(pipeline), lambda posts: _done(pipeline.measure(posts)), 0)
-        return
-    idle: SimpleQueue[Connection] = SimpleQueue()
-    lender = Lender(lent or {})
+) -> Iterator[Callable[[], Workers]]:
+    """Gives a function that waits for the workers, so that the caller can get ready meanwhile.
 
-    def measure(posts: Sequence[Post]) -> Measured:
-        pipe = idle.get()
-        try:
-            answer = _answer(pipe, posts)
-            while isinstance(answer, Request):
-                answer = _answer(pipe, lender(answer))
-            return answer
-        finally:
-            idle.put(pipe)
-
+    With `lent`, the workers parse, and those scorers do the scoring for all of them.
+    """
     with ExitStack() as stack:
-        pool = ThreadPoolExecutor(count)
-        stack.callback(pool.shutdown, cancel_futures=True)
-        setup = build, lender.stand_ins, max(threads() // count, 1)
-        pipes = [stack.enter_context(_worker(*setup, n == 0)) for n in range(count)]
-        (analyses, places), *_ = [_answer(pipe) for pipe in pipes]
-        for pipe in pipes:
-            idle.put(pipe)
-        yield Workers(
-            analyses, places, lambda posts: pool.submit(measure, posts), _BATCHES_A_WORKER * count
-        )
+        ready = _here(build, lent or {}) if count == 1 else _apart(stack, build, count, lent or {})
+
+        def frozen() -> Workers:
+            workers = ready()
+            # The collector would go through all that is loaded, every few batches.
+            gc.freeze()
+            stack.callback(gc.unfreeze)
+            return workers
+
+        yield frozen
 
 
-def _about(pipeline: Pipeline) -> tuple[Sequence[Analysis], dict[str, str]]:
-    return pipeline.analyses, {lang: track.scorer.place for lang, track in pipeline.tracks.items()}
+def _here(build: BuildPipeline, lent: Mapping[str, Scorer]) -> Callable[[], Workers]:
+    def ready() -> Workers:
+        pipeline = build(True, lent)
+        return Workers(*about(pipeline), lambda posts: _done(pipeline.measure(posts)), 0)
+
+    return ready
 
 
 def _done(measured: Measured) -> Future[Measured]:
@@ -87,12 +76,42 @@ def _done(measured: Measured) -> Future[Measured]:
     return future
 
 
+def _apart(
+    stack: ExitStack, build: BuildPipeline, count: int, lent: Mapping[str, Scorer]
+) -> Callable[[], Workers]:
+    idle: SimpleQueue[Connection] = SimpleQueue()
+    lender, pool = Lender(lent), ThreadPoolExecutor(count)
+    stack.callback(pool.shutdown, cancel_futures=True)
+    setup = Setup(build, lender.stand_ins, max(threads() // count, 1))
+    pipes = stack.enter_context(_processes(setup, count))
+
+    def measure(posts: Sequence[Post]) -> Measured:
+        pipe = idle.get()
+        try:
+            answer = _answer(pipe, posts)
+            while isinstance(answer, Request):
+                answer = _answer(pipe, lender(answer))
+            return answer.whole(posts)
+        finally:
+            idle.put(pipe)
+
+    def ready() -> Workers:
+        analyses, places = _answer(pipes[0])
+        # In order, since the others start once the first has had a batch.
+        for pipe in pipes:
+            idle.put(pipe)
+        ahead = _BATCHES_A_WORKER * count + _SPARE_BATCHES
+        return Workers(analyses, places, lambda posts: pool.submit(measure, posts), ahead)
+
+    return ready
+
+
 @contextmanager
-def _worker(*setup: Any) -> Iterator[Connection]:
-    # A forked child would inherit the embedded store, which hangs it.
+def _processes(setup: Setup, count: int) -> Iterator[Sequence[Connection]]:
+    # A child that was forked from this process could inherit the embedded store, which hangs it.
     context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_work, args=(theirs, *setup))
+    ours, theirs = zip(*(context.Pipe() for _ in range(count)), strict=True)
+    process = context.Process(target=lead, args=(setup, *theirs))
     # Ctrl-C goes to every process, so a child inherits that it is blocked. Starting the tracker
     # would lift the block.
     resource_tracker.ensure_running()
@@ -101,11 +120,12 @@ def _worker(*setup: Any) -> Iterator[Connection]:
         process.start()
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-        theirs.close()
+        for pipe in theirs:
+            pipe.close()
     try:
         yield ours
     finally:
-        # It holds nothing that is not stored or read again.
+        # It holds nothing that is not stored or read again, and the others end with it.
         process.kill()
         process.join()
 
@@ -123,27 +143,3 @@ def _answer(pipe: Connection, sent: object = None) -> Any:
     if isinstance(answer, BiaswatchError):
         raise answer
     return answer
-
-
-def _work(
-    pipe: Connection, build: BuildPipeline, lent: Mapping[str, Borrowed], share: int, logs: bool
-) -> None:
-    # Each worker's scorer would otherwise start a thread for every core.
-    os.environ["OMP_NUM_THREADS"] = str(share)
-    for scorer in lent.values():
-        scorer.pipe = pipe
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    with suppress(EOFError, ConnectionError):
-        try:
-            pipeline = build(logs, lent)
-            pipe.send(_about(pipeline))
-            while True:
-                pipe.send(pipeline.measure(pipe.recv()))
-        except BiaswatchError as error:
-            pipe.send(error)
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

@@ -250,7 +250,7 @@ def test_workers_end_with_a_run_that_is_killed_and_the_next_gives_the_same_store
     def progress(process):
         before = len(finished_files(server_location) or ())
         wait_for(lambda: len(finished_files(server_location) or ()) > before, pause=0.02)
-        return psutil.Process(process.pid).children()
+        return psutil.Process(process.pid).children(recursive=True)
 
     with two_workers(folder, server_location) as process:
         children = progress(process)
