@@ -2,15 +2,14 @@
 
 import functools
 import re
-from dataclasses import replace
 from typing import Any
 
 from .records import Post
 from .text import HAN, fold, plain
 
-_HAN = re.compile(f"[{HAN}]")
-_KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa]")
-_HANGUL = re.compile("[\uac00-\ud7a3]")
+_HAN = re.compile(f"[{HAN}]+")
+_KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa]+")
+_HANGUL = re.compile("[\uac00-\ud7a3]+")
 _EAST_ASIAN = re.compile(f"[{HAN}\u3041-\u30fa\uac00-\ud7a3]")
 _WITHOUT_DIGITS = bytes.maketrans(b"0123456789", b" " * 10)
 _OTHER_WORD = re.compile(rf"[^\W\d_{HAN}\u3040-\u30ff\uac00-\ud7a3]+")
@@ -28,7 +27,7 @@ def with_language(post: Post) -> Post:
     """The post with a language, unless it has no words."""
     if post.lang not in (None, "und"):
         return post
-    return replace(post, lang=detect(post.whole_text) or post.lang)
+    return post.in_language(detect(post.whole_text) or post.lang)
 
 
 def detect(text: str) -> str | None:
@@ -39,7 +38,7 @@ def detect(text: str) -> str | None:
     else:
         words = _OTHER_WORD.findall(folded)
     if not text.isascii() and _EAST_ASIAN.search(text):
-        han, kana, hangul = (len(script.findall(text)) for script in (_HAN, _KANA, _HANGUL))
+        han, kana, hangul = (len("".join(runs.findall(text))) for runs in (_HAN, _KANA, _HANGUL))
         if han + kana + hangul >= max(len(words), 1):
             # Chinese borrows a kana now and then, where Japanese is full of them.
             return "ko" if hangul > han else "ja" if 4 * kana > han else "zh"

@@ -65,6 +65,9 @@ class Parser:
             self._nlp = None
             with self._loading():
                 self._nlp = spacy.load(self.location, exclude=["ner", "lemmatizer", "senter"])
+            # The default is full after the first 10,000 words, and never takes another.
+            if isinstance(self._nlp.tokenizer, spacy.tokenizer.Tokenizer):
+                self._nlp.tokenizer.max_cache_size = _MOST_NEW_WORDS
             self._most_words = len(self._nlp.vocab) + _MOST_NEW_WORDS
         return self._nlp
 

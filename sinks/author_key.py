@@ -20,13 +20,15 @@ log = logging.getLogger(__name__)
 
 class AuthorKey:
     def __init__(self, secret: str) -> None:
-        self._secret = secret.encode()
+        self._keyed = hmac.new(secret.encode(), digestmod=hashlib.sha256)
         self.fingerprint = f"{self.hash('fingerprint'):016x}"
 
     def hash(self, *parts: str) -> int:
         """64 bits, and never 0, which stands for an unknown author."""
-        digest = hmac.digest(self._secret, "\0".join(parts).encode(), hashlib.sha256)
-        return int.from_bytes(digest[:8]) or 1
+        # A copy takes a fraction of the time of a new one.
+        mac = self._keyed.copy()
+        mac.update("\0".join(parts).encode())
+        return int.from_bytes(mac.digest()[:8]) or 1
 
 
 def server_key_folder() -> Path:

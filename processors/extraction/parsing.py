@@ -7,6 +7,7 @@ and a familiar word stands in for a listed one. So "Latoya" parses exactly as "E
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import TYPE_CHECKING
@@ -29,6 +30,7 @@ CHINESE_BREAK = re.compile(
     rf"[,，;；:：!！?？。~|+()（）【】…⋯—]|\.\.|\[\w{{1,8}}\]"
     rf"|(?<=[{HAN}”」》]) (?=[{HAN}“「《])| - "
 )
+_CLINGING = re.compile(r"[-.,;:!?)']|n't$|$")
 
 Stretch = list[tuple[Word, str]]
 
@@ -60,7 +62,7 @@ def parse(
 def _spaces(texts: list[str], chinese: bool) -> list[bool]:
     """As in edited text, since the parser takes the spacing for a feature."""
     return [
-        not chinese and text != "-" and not re.match(r"[-.,;:!?)']|n't$|$", following)
+        not chinese and text != "-" and not _CLINGING.match(following)
         for text, following in pairwise([*texts, ""])
     ]
 
@@ -83,10 +85,11 @@ def _stretches(nlp: Nlp, rules: Rules, candidate: Candidate, every: bool) -> lis
         breaks = [
             gap for gap in gaps if re.match(" ?[A-Z]", text[gap[1] :]) and gap[1] + 1 not in hits
         ]
+    ends, left_out = sorted(end for _, end in breaks), {at for gap in gaps for at in range(*gap)}
     words = [
-        Word(text[start:end], start, end, sum(at <= start for _, at in breaks))
+        Word(text[start:end], start, end, bisect_right(ends, start))
         for start, end in tokens
-        if not any(gap_start <= start < gap_end for gap_start, gap_end in gaps)
+        if start not in left_out
     ]
     # A reply opens with mentions that are no part of it.
     if len(words) > 1 and words[0].text == _MENTION and words[1].text not in rules.linking_words:
@@ -112,16 +115,16 @@ def _apart(hits: list[Hit]) -> dict[int, Hit]:
 
 def _tokens(nlp: Nlp, text: str, hits: dict[int, Hit]) -> list[tuple[int, int]]:
     """The tokenizer's tokens, cut and joined so that each hit and each mention is one."""
-    edges = {0, len(text)}
-    for token in nlp.tokenizer(text):
-        edges |= {token.idx, token.idx + len(token)}
+    starts, lengths = nlp.tokenizer(text).to_array(["IDX", "LENGTH"]).T
+    edges = {0, len(text), *starts.tolist(), *(starts + lengths).tolist()}
     whole = [found.span() for found in re.finditer(_MENTION, text)]
     for hit in hits.values():
         # The last stop of "U.S." belongs to it.
         dotted = "." in text[hit.start : hit.end] and text[hit.end : hit.end + 1] == "."
         whole.append((hit.start, hit.end + dotted))
     for start, end in whole:
-        edges = {edge for edge in edges if not start < edge < end} | {start, end}
+        edges.difference_update(range(start, end))
+        edges |= {start, end}
     return [(start, end) for start, end in pairwise(sorted(edges)) if text[start:end].strip()]
 
 

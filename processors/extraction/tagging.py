@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Labels = tuple[str, str, str]
 
 _RULER = "attribute_ruler"
-_BATCH = 64
+_BATCH = 128
 _SET, _KEYED = {"POS", "TAG", "DEP"}, {"POS", "TAG", "DEP", "IS_SPACE"}
 
 

@@ -1,7 +1,6 @@
 """Reads a post's time. It never guesses a missing part, a zone, or the order of day and month."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from dateutil import parser
@@ -18,6 +17,7 @@ _MAX_CHARS = 80
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d|\d{8}")
 _TWITTER = re.compile(r"[A-Za-z]{3} ([A-Za-z]{3}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4})")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_MONTH_DIGITS = {name: f"{number:02}" for number, name in enumerate(_MONTHS, 1)}
 _UNIX = re.compile(r"(\d{10}|\d{9}(?!\d))(?:\d{3}){0,3}(?:\.\d+)?")
 _COMPACT = re.compile(r"((?:19[7-9]|20\d)\d(?:0[1-9]|1[0-2])[0-3]\d)((?:[0-5]\d){1,3})")
 _NUMERIC_DAY = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
@@ -98,6 +98,8 @@ def from_serial(value: object) -> object:
 
 
 def _machine_made(text: str) -> date | None:
+    if (tweet := _TWITTER.fullmatch(text)) and (month := _MONTH_DIGITS.get(tweet[1])):
+        return _iso_moment(f"{tweet[5]}-{month}-{tweet[2]}T{tweet[3]}{tweet[4]}")
     if text[4:5] == "-" and (moment := _iso_moment(text)):
         return moment
     if _ISO_DAY.fullmatch(text):
@@ -107,16 +109,14 @@ def _machine_made(text: str) -> date | None:
         return datetime.fromisoformat(f"{compact[1]}T{compact[2]}")
     if unix := _UNIX.fullmatch(text):
         return datetime.fromtimestamp(int(unix[1]), UTC)
-    if (tweet := _TWITTER.fullmatch(text)) and tweet[1] in _MONTHS:
-        text = f"{tweet[5]}-{_MONTHS.index(tweet[1]) + 1:02}-{tweet[2]}T{tweet[3]}{tweet[4]}"
     return _iso_moment(text)
 
 
 def _iso_moment(text: str) -> datetime | None:
-    if text[10:11] in ("T", " "):
-        with suppress(ValueError):
-            return datetime.fromisoformat(text)
-    return None
+    try:
+        return datetime.fromisoformat(text) if text[10:11] in ("T", " ") else None
+    except ValueError:
+        return None
 
 
 def _written(text: str, order: DateOrder | None) -> date:

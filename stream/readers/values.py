@@ -116,9 +116,17 @@ def unescaped(text: str) -> str:
 
 def repaired(text: str) -> str:
     """Half of an emoji, left by a tool that cut a text short, becomes U+FFFD."""
-    if text.isascii():
+    if text.isascii() or not _has_surrogates(text):
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _has_surrogates(text: str) -> bool:
+    try:
+        text.encode("utf-32")
+    except UnicodeEncodeError:
+        return True
+    return False
 
 
 def storable(text: str) -> str:

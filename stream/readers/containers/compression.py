@@ -20,6 +20,7 @@ Codec = Callable[[Source], Iterator[bytes]]
 # Large public archives are packed with a window of 2 GiB.
 _MAX_WINDOW = 1 << 31
 _SAMPLE_BYTES, _SUSPECT_BYTES, _TRIAL_BYTES = 2048, 1 << 19, 4 << 20
+_KEPT_BYTES = 8 << 20
 
 
 def inflate(source: Source, header: int = -zlib.MAX_WBITS) -> Iterator[bytes]:
@@ -91,8 +92,11 @@ def decompressed(source: Source, meter: Meter) -> Source:
 
 
 def unpack(codec: Codec, source: Source, meter: Meter) -> Iterator[bytes]:
-    _try_out(codec, source, meter)
-    yield from _counted(codec, source, meter)
+    if (whole := _try_out(codec, source, meter)) is not None and codec is _streams:
+        source.drain()
+        yield from _counted(lambda _: iter(whole), source, meter)
+    else:
+        yield from _counted(codec, source, meter)
 
 
 def _codec_of(source: Source) -> Codec | None:
@@ -131,26 +135,35 @@ def _counted(codec: Codec, source: Source, meter: Meter) -> Iterator[bytes]:
         raise LimitError("unpacking it needs more memory than there is") from None
 
 
-def _try_out(codec: Codec, source: Source, meter: Meter) -> None:
-    """Unpacks a suspect file to nowhere first: reading its records up to a limit takes hours."""
+def _try_out(codec: Codec, source: Source, meter: Meter) -> list[bytes] | None:
+    """Unpacks a suspect file first, since reading its records up to a limit takes hours.
+
+    Where the trial took all of a small file, it gives the pieces, so that none is unpacked twice.
+    """
     size = 0
     with suppress(DamagedFileError):
         for piece in _counted(codec, Source([source.peek(_SAMPLE_BYTES)]), Meter()):
             if (size := size + len(piece)) >= _SUSPECT_BYTES:
                 break
     # A bomb can lie behind an ordinary start, so a file's first stream is tried if that is cheap.
-    if size >= _SUSPECT_BYTES or not (meter.tried or _codec_of(source) is bunzip):
-        sample = Source([source.peek(_TRIAL_BYTES)])
-        # Only what the trial has used counts, or a long bomb would earn itself room.
-        trial = replace(meter, packed=max(meter.packed - _TRIAL_BYTES, 0))
-        trial.unpacked = max(meter.unpacked, meter.tried)
-        try:
-            with suppress(DamagedFileError):
-                Source(_counted(codec, Source(_used(sample, trial, meter)), trial)).drain()
-        except LimitError:
-            meter.bombs += 1
-            raise
-        meter.tried = trial.unpacked
+    if size < _SUSPECT_BYTES and (meter.tried or _codec_of(source) is bunzip):
+        return None
+    start = source.peek(_TRIAL_BYTES)
+    # Only what the trial has used counts, or a long bomb would earn itself room.
+    trial = replace(meter, packed=max(meter.packed - _TRIAL_BYTES, 0))
+    trial.unpacked = before = max(meter.unpacked, meter.tried)
+    kept, is_whole = [], False
+    try:
+        with suppress(DamagedFileError):
+            for piece in _counted(codec, Source(_used(Source([start]), trial, meter)), trial):
+                if trial.unpacked - before <= _KEPT_BYTES:
+                    kept.append(piece)
+            is_whole = len(start) < _TRIAL_BYTES and not source.fault
+    except LimitError:
+        meter.bombs += 1
+        raise
+    meter.tried = trial.unpacked
+    return kept if is_whole and trial.unpacked - before <= _KEPT_BYTES else None
 
 
 def _used(sample: Source, trial: Meter, meter: Meter) -> Iterator[bytes]:

@@ -1,9 +1,10 @@
 """Finds a table's header among its first rows, and tells it from a title, a row or prose."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 from ....processors.errors import UsageError, quoted
 from ..columns import Layout, layout_of
@@ -58,6 +59,8 @@ class Header:
 
     def is_row_by_row(self, lines: Sequence[str]) -> bool:
         """Whether each line looks like a row by itself, down to the shape of its id."""
+        if lines[-1].strip() and lines[-1].count(self.delimiter) != len(self.names) - 1:
+            return False
         rows = [line.strip("\r\n").split(self.delimiter) for line in lines if line.strip()]
         if len(self.names) == 1 or any(len(row) != len(self.names) for row in rows):
             return False
@@ -73,12 +76,12 @@ class Header:
         return min(max(*used, after_text), len(self.names))
 
 
-def headers_in(rows: Sequence[Sequence[str]], delimiter: str, options: ReadOptions) -> list[Header]:
+def headers_in(rows: Iterable[Sequence[str]], delimiter: str, options: ReadOptions) -> list[Header]:
     """The rows that could be the header: each names a text column."""
     named = tuple(options.columns.items())
-    filled = [(index, cells) for index, row in enumerate(rows) if (cells := _trimmed(row))]
+    filled = ((index, cells) for index, row in enumerate(rows) if (cells := _trimmed(row)))
     headers, above = [], []
-    for index, cells in filled[:HEADER_WITHIN_LINES]:
+    for index, cells in islice(filled, HEADER_WITHIN_LINES):
         if not headers and (names := header_for(cells)):
             return [Header(index, delimiter, names, layout_of(names, named))]
         # A second table has been joined to the first, whose rows are no titles.

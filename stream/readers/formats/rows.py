@@ -31,7 +31,7 @@ def rows_of(
             taken.append(item)
             if size > MAX_RECORD_CHARS or len(taken) > _MAX_ROW_LINES:
                 raise csv.Error
-            yield item[1].replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", _LONE_CR)
+            yield _without_returns(item[1]) if "\r" in item[1] else item[1]
 
     while True:
         try:
@@ -51,6 +51,10 @@ def rows_of(
             put_back.extendleft(reversed(taken[1:]))
             yield taken[0][0], _unquoted(taken[0][1], delimiter, width)
             taken.clear()
+
+
+def _without_returns(line: str) -> str:
+    return line.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", _LONE_CR)
 
 
 def _checked(

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, repeat
 
 from ..columns import simplified
 from ..options import ReadOptions
@@ -21,8 +21,7 @@ def find_header(head: Sequence[str], is_table: bool, options: ReadOptions) -> He
     """`is_table` says that the file's name or a flag has ruled prose out."""
     headers = []
     for delimiter in DELIMITERS:
-        rows = [cells_of(line, delimiter) for line in head]
-        found = headers_in(rows, delimiter, options)
+        found = headers_in(map(cells_of, head, repeat(delimiter)), delimiter, options)
         headers += (
             header
             for header in found
@@ -60,7 +59,7 @@ def read_rows(
         elif header.learn(row, options):
             yield Skipped()
         elif names := header.names_for(row):
-            cells = row + [""] * (len(names) - len(row))
+            cells = row + [""] * (len(names) - len(row)) if len(row) < len(names) else row
             yield from interpreter.items(dict(zip(names, cells, strict=False)), number)
         else:
             detail = f"the row has {len(row)} cells and the header {width}; check its quotes"
