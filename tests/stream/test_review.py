@@ -150,21 +150,18 @@ def test_no_fault_of_an_endpoint_holds_back_the_posts_or_loses_the_review_of_a_s
 
 
 def test_with_no_kafka_a_local_model_reviews_within_the_budget_and_can_be_killed(tmp_path):
-    store, archive = str(tmp_path / "store"), tmp_path / "posts.jsonl"
-    records = (json.dumps(each.as_record(), default=str) for each in planted(range(38)))
-    archive.write_text("\n".join(records))
-    biaswatch("backfill", archive, "--store", store, *QUICK)
-    with socket_server({V1: v1_replay([v1_event(1, "I hate spiders.")])}) as sky:
+    store = str(tmp_path / "store")
+    events = [v1_event(10 * n, f"I hate {n} spiders.") for n in range(1, 6)]
+    with socket_server({V1: v1_replay(events)}) as sky:
         flags = ["--from", "bluesky", "--bluesky-url", sky.url, "--store", store, *QUICK]
-        flags += ["--review", "sexism", "--review-budget", "6", "--comments", "none"]
+        flags += ["--review", "sexism", "--review-budget", "4", "--comments", "none"]
         with Laptop(tmp_path / "log", *flags, "--model", "google/flan-t5-small") as daemon:
-            wait_for(lambda: daemon.total("biaswatch_review_drops_total", cause="over_budget"))
-            assert daemon.total("biaswatch_posts_total") == 1
-            shown = biaswatch("shifts", "--store", store, "--format", "json", *QUICK)
-            ((review,),) = (each["reviews"] for each in json.loads(shown.stdout))
-            # A shift in history has only half of the budget.
-            assert (len(review["statements"]), review["waiting"]) == (3, PICKS_A_SHIFT - 3)
-            assert all(0.5 <= each["confidence"] <= 1 for each in review["statements"])
+            wait_for(lambda: daemon.total("biaswatch_review_drops_total", cause="over_budget") == 3)
+            # The sample has only half of the budget.
+            wait_for(lambda: daemon.total("biaswatch_review_statements", outcome="waiting") == 3)
+            with Store.open(store, write=False) as opened:
+                sure = select(opened.connection, "SELECT confidence >= 0.5 FROM verdicts")
+            assert sure == [(1,), (1,)]
             children = psutil.Process(daemon.process.pid).children()
             assert any(each.nice() > psutil.Process().nice() for each in children)
     wait_for(lambda: not any(map(is_running, children)))

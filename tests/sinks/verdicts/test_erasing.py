@@ -72,13 +72,13 @@ def test_what_is_erased_while_it_is_reviewed_does_not_come_back(store, moment, m
     assert stored(store) == {"left1": [], "left2": []}
 
 
-def test_statements_whose_text_is_not_kept_are_not_reviewed(store):
-    plant_shift(store)
-    waiting = Reviewing(store, 120).plan()
-    erase_old_text(store.connection, DAY)
-    assert waiting.run().asked == Reviewing(store).run().asked == []
+def test_statements_whose_text_is_not_kept_are_not_reviewed(server):
+    plant_shift(server)
+    waiting = Reviewing(server, 120).plan()
+    erase_old_text(server.connection, DAY)
+    assert waiting.run().asked == Reviewing(server).run().asked == []
     assert waiting.counted("drops", "gone") == PICKS_A_SHIFT + 10
-    assert listed(store)[0].reviews == ()
+    assert listed(server)[0].reviews == ()
 
 
 def test_a_comment_is_stored_as_text_and_leaves_the_disk_with_its_post(location, tmp_path):
@@ -121,8 +121,8 @@ def test_a_store_of_the_fourth_format_opens_whole(location, tmp_path, monkeypatc
     with Store.open(location, write=False) as store:
         assert contents(store, before) == before
         assert all(before.values())
-        Reviewing(store).run()
-        assert listed(store)[0].reviews[0].reviewed == PICKS_A_SHIFT
+        Reviewing(store, 4).run()
+        assert listed(store)[0].reviews[0].reviewed == 4
 
 
 def test_old_and_new_clickhouse_name_a_statement_alike(store):

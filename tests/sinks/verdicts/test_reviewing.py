@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from biaswatch.processors.flagging.results import undecided
 from biaswatch.sinks.connection import select
-from biaswatch.sinks.store import Store
 from biaswatch.sinks.verdicts.budget import Budget
 from biaswatch.sinks.verdicts.figures import weighted_share
 from biaswatch.sinks.verdicts.references import reference
@@ -21,13 +20,6 @@ from ..test_watcher import NOW, days, judge, listed, put
 from .reviewing import Reviewing, plant_shift, quoting, stored
 
 HOUR = 3601
-
-
-@pytest.fixture
-def embedded(tmp_path):
-    """For what does not depend on the kind of store."""
-    with Store.open(str(tmp_path / "store"), write=True) as opened:
-        yield opened
 
 
 def test_a_shift_gets_verdicts_that_no_replay_or_other_flagger_changes(store):
@@ -64,79 +56,79 @@ def test_a_shift_gets_verdicts_that_no_replay_or_other_flagger_changes(store):
     assert select(store.connection, "SELECT * FROM shifts") == raised
 
 
-def test_the_budget_holds_across_restarts_and_a_shift_outlasts_it(store):
-    plant_shift(store)
-    first = Reviewing(store, 15).run()
+def test_the_budget_holds_across_restarts_and_a_shift_outlasts_it(server):
+    plant_shift(server)
+    first = Reviewing(server, 15).run()
     assert len(first.asked) == 15
     first.run(30)
     assert first.counted("drops", "over_budget") == 5 + 1
-    assert Reviewing(store, 15, "another model", now=NOW + 3590).run().asked == []
-    later = Reviewing(store, 15, now=NOW + HOUR + 30).run()
+    assert Reviewing(server, 15, "another model", now=NOW + 3590).run().asked == []
+    later = Reviewing(server, 15, now=NOW + HOUR + 30).run()
     assert len(later.asked) == 5
     assert later.counts("sample") == {"dropped": 1}
-    assert listed(store)[0].reviews[0].reviewed == PICKS_A_SHIFT
+    assert listed(server)[0].reviews[0].reviewed == PICKS_A_SHIFT
 
 
-def test_the_sample_and_history_leave_half_of_the_budget_to_a_raised_shift(embedded):
-    put(embedded, days(0, 39, 0.1), live=True)
+def test_the_sample_and_history_leave_half_of_the_budget_to_a_raised_shift(server):
+    put(server, days(0, 39, 0.1), live=True)
     spread = (NOON + timedelta(39, minutes=-n) for n in range(600))
-    put(embedded, [statement(f"busy{n}", "left", 0, when) for n, when in enumerate(spread)], True)
-    reviewing = Reviewing(embedded, 40).run()
+    put(server, [statement(f"busy{n}", "left", 0, when) for n, when in enumerate(spread)], True)
+    reviewing = Reviewing(server, 40).run()
     assert len(reviewing.asked) == 20
-    put(embedded, days(40, 44, 0.9), live=True)
-    judge(embedded)
+    put(server, days(40, 44, 0.9), live=True)
+    judge(server)
     assert len(reviewing.run(1).asked) == 40
-    assert listed(embedded)[0].reviews[0].waiting == 0
+    assert listed(server)[0].reviews[0].waiting == 0
 
 
-def test_a_shift_in_history_is_reviewed_slowly_and_history_is_not_sampled(embedded):
-    plant_shift(embedded, live=False)
-    reviewing = Reviewing(embedded, 30)
+def test_a_shift_in_history_is_reviewed_slowly_and_history_is_not_sampled(server):
+    plant_shift(server, live=False)
+    reviewing = Reviewing(server, 30)
     assert [len(reviewing.run(later).asked) for later in (0, HOUR)] == [15, PICKS_A_SHIFT]
-    assert listed(embedded)[0].reviews[0].reviewed == PICKS_A_SHIFT
+    assert listed(server)[0].reviews[0].reviewed == PICKS_A_SHIFT
     assert reviewing.figures().counts == {}
 
 
-def test_workers_that_claim_the_same_budget_together_do_not_exceed_it(embedded, monkeypatch):
-    one, other = (Budget(embedded.connection, 6) for _ in range(2))
-    insert, granted = embedded.connection.insert, []
+def test_workers_that_claim_the_same_budget_together_do_not_exceed_it(server, monkeypatch):
+    one, other = (Budget(server.connection, 6) for _ in range(2))
+    insert, granted = server.connection.insert, []
 
     def overtaken(*call):
         monkeypatch.undo()
         granted.append(other.claim(4, urgent=True))
         insert(*call)
 
-    monkeypatch.setattr(embedded.connection, "insert", overtaken)
+    monkeypatch.setattr(server.connection, "insert", overtaken)
     assert [one.claim(4, urgent=True), *granted] == [2, 4]
 
 
-def test_a_dead_model_is_tried_seldom_and_the_shift_is_reviewed_when_it_is_back(embedded):
-    plant_shift(embedded)
-    reviewing = Reviewing(embedded, 120, model=lambda texts: ["refused"] * len(texts))
+def test_a_dead_model_is_tried_seldom_and_the_shift_is_reviewed_when_it_is_back(server):
+    plant_shift(server)
+    reviewing = Reviewing(server, 120, model=lambda texts: ["refused"] * len(texts))
     reviewing.run()
     for _ in range(590):
         reviewing.now += 1
         reviewing.desk.work()
     assert 4 < len(reviewing.asked) == reviewing.counted("errors", "model") < 15
-    assert stored(embedded) == {}
+    assert stored(server) == {}
     reviewing.model = quoting
     reviewing.run(10 * 86400)
-    assert listed(embedded)[0].reviews[0].reviewed == PICKS_A_SHIFT
+    assert listed(server)[0].reviews[0].reviewed == PICKS_A_SHIFT
 
 
-def test_a_statement_that_is_always_refused_holds_up_no_other(embedded):
-    plant_shift(embedded)
-    refused = listed(embedded)[0].quotes[0].text
+def test_a_statement_that_is_always_refused_holds_up_no_other(server):
+    plant_shift(server)
+    refused = listed(server)[0].quotes[0].text
 
     def model(texts):
         return ["no" if text == refused else quoting([text])[0] for text in texts]
 
-    reviewing = Reviewing(embedded, 120, model=model).run()
+    reviewing = Reviewing(server, 120, model=model).run()
     assert reviewing.counts("shift")["waiting"] == reviewing.asked.count(refused) == 1
     assert "waiting" not in reviewing.counts("sample")
 
 
-def test_a_busy_slot_counts_for_as_much_as_it_holds(store):
+def test_a_busy_slot_counts_for_as_much_as_it_holds(server):
     """A tenth of the time has nine tenths of the statements, and only those are biased."""
     made = [statement(f"busy{n}1", "left", 0, NOON) for n in range(810)]
     quiet = (NOON - timedelta(minutes=10 * (1 + n % 9)) for n in range(90))
@@ -145,8 +137,8 @@ def test_a_busy_slot_counts_for_as_much_as_it_holds(store):
         statement("undated1", "left", 0, None),
         statement("old1", "left", 0, NOON - timedelta(2)),
     ]
-    put(store, made, live=True)
-    reviewing = Reviewing(store, 120, now=NOON.timestamp() + 599).run()
+    put(server, made, live=True)
+    reviewing = Reviewing(server, 120, now=NOON.timestamp() + 599).run()
     assert reviewing.counts("sample") == {"not_biased": 60, "waiting": 30}
     reviewing.run(HOUR)
     assert reviewing.counts("sample") == {"biased": 10, "not_biased": 60, "dropped": 30}

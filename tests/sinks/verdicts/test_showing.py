@@ -34,9 +34,13 @@ def reviewing(tmp_path_factory):
         yield Reviewing(store, 120, model=model).run()
 
 
-def test_the_table_of_shifts_marks_and_escapes_each_comment(reviewing, capsys):
-    held, _ = choose(reviewing.store, lambda *_: True)
-    print_shifts(*shift_records(reviewing.store, load_settings({}, {}), held))
+def test_through_a_stores_holder_the_table_of_shifts_marks_and_escapes_each_comment(
+    reviewing, capsys
+):
+    with Store.open(str(reviewing.store.key_folder), write=False) as store:
+        assert store.is_relayed()
+        held, _ = choose(store, lambda *_: True)
+        print_shifts(*shift_records(store, load_settings({}, {}), held))
     out, counts = capsys.readouterr().out, reviewing.counts("shift")
     assert f"{counts['biased']} biased, {counts['not_biased']} not biased, 0 undecided" in out
     lines = [line.strip() for line in out.splitlines() if "forged" in line]
