@@ -9,10 +9,10 @@ import msgspec
 from ..cli.assembly import read_options
 from ..cli.settings import Settings
 from ..processors.analysis import Recipe
+from ..processors.batches import batches
 from ..processors.records import Deletion, Post, Statement
 from ..sinks.author_key import AuthorKey
 from ..sinks.identity import copy_rank
-from ..stream.batches import batches
 from . import models
 from .posts import events_of
 

@@ -59,7 +59,7 @@ def backfill(settings: Settings, paths: tuple[Path, ...], as_json: bool, replace
                 emptied = replace and not job.to_replace
                 log.info("the same command%s goes on from here", " without --replace" * emptied)
                 raise
-        if job.reused and settings.precision != "auto":
+        if job.steps.reused and settings.precision != "auto":
             log.warning("files that were stored before keep their scores; --replace renews them")
         assembly.windows(settings, store, workers.analyses).refresh()
         assembly.watcher(settings, store, workers.analyses).refresh()

@@ -16,10 +16,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..processors.batches import batches
 from ..processors.records import Event, Post
 from ..sinks.address import is_url
 from ..stream import synthetic
-from ..stream.batches import BATCH_CHARS, BATCH_POSTS, batches
+from ..stream.batches import BATCH_CHARS, BATCH_POSTS
 from ..stream.duplicates import without_copies
 from . import assembly
 from .console import progress

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..processors.batches import batches
 from ..processors.records import Post
-from ..stream.batches import BATCH_CHARS, batches
+from ..stream.batches import BATCH_CHARS
 from ..stream.duplicates import without_copies
 from . import assembly, detect_setup
 from .console import progress

@@ -13,8 +13,8 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from ..processors.batches import batches
 from ..processors.errors import UsageError
-from ..stream.batches import batches
 from ..stream.readers.files import shown
 from .output import csv_lines
 

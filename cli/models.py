@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ..processors.errors import UsageError, quoted
 from ..processors.lexicon.language import Language, load_languages
 from ..processors.method import Method, build_method, method_name
-from ..processors.parser import Parser, import_spacy_alone
+from ..processors.parser import Parser, import_spacy_for
 from ..processors.pipeline import Pipeline, Track
 from ..processors.scorers.base import Scorer, UnfitScorerError
 from ..processors.scorers.choice import DEFAULT_SCORER, load_scorer, scorer_name
@@ -82,8 +82,7 @@ def pipeline(settings: Settings, lent: Mapping[str, Scorer] | None = None) -> Pi
     else:
         chosen = scorers(settings)
     names = dict(settings.parser or {})
-    if not names and all(each.parser.endswith("_core_web_sm") for each, _ in chosen):
-        import_spacy_alone()
+    import_spacy_for([*names.values(), *(each.parser for each, _ in chosen)])
     if "" in names:
         names.setdefault(Parser(names[""]).lang, names[""])
         if names.keys().isdisjoint(language.code for language, _ in chosen):

@@ -8,13 +8,14 @@ from typing import cast
 
 import click
 
+from ..processors.batches import batches
 from ..processors.detection import detect, with_language
 from ..processors.errors import UsageError
 from ..processors.records import Post
 from ..processors.scorers.base import Scorer, Sentiment
 from ..processors.scorers.choice import DEFAULT_SCORER
 from ..processors.views import unmarked
-from ..stream.batches import batches, post_batches
+from ..stream.batches import post_batches
 from ..stream.duplicates import without_copies
 from ..stream.readers.lines import DamagedFileError, check_line, read_lines
 from ..stream.readers.refusals import RefusalError

@@ -8,7 +8,7 @@ import logging
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -81,12 +81,13 @@ class Parser:
             ) from error
 
 
-def import_spacy_alone() -> None:
+def import_spacy_for(models: Iterable[str]) -> None:
     """spaCy imports torch wherever it is installed, which takes seconds and half a gigabyte.
 
-    Afterwards this process cannot load a spaCy model that is built on torch. Ours are not.
+    Afterwards this process cannot load a spaCy model that is built on torch, so this is done
+    only for the models that are known not to be.
     """
-    if "torch" not in sys.modules:
+    if "torch" not in sys.modules and all(name.endswith("_core_web_sm") for name in models):
         sys.modules["torch"] = None  # pyright: ignore[reportArgumentType]
         try:
             importlib.import_module("spacy")

@@ -9,8 +9,8 @@ import msgspec
 from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
+from ..processors.batches import batches
 from ..processors.records import Event
-from .batches import batches
 from .broker import POST_PARTITIONS, Admin, Broker
 
 # Faust's cost is per record, so posts travel many to a record.

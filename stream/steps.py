@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
 
+from ..processors.batches import batches
 from ..processors.records import Event
-from .batches import BATCH_POSTS, batches
+from .batches import BATCH_POSTS
 from .continuity import Record
 from .dead_letters import DeadLetter, DeadLetters
 from .monitor import Monitor

@@ -7,11 +7,9 @@ import transformers
 
 from .adapter import Adapter
 from .base import Shares
-from .batching import Batcher
+from .batching import Batcher, FixedBatcher
 from .encoding import PAD_ID, TARGET_ID
 from .hub import cached_first
-
-_WIDTH_STEP = 32
 
 
 class TorchNetwork:
@@ -25,32 +23,10 @@ class TorchNetwork:
         self.model = model.to(device, getattr(torch, precision)).eval()
         self._head = torch.from_numpy(adapter.head).to(device)
         self._device = device
-        self.batcher = Batcher(device, filled=precision == "float16")
+        self.batcher = FixedBatcher(device, PAD_ID) if precision == "float16" else Batcher(device)
 
     def __call__(self, tokens: list[list[int]]) -> Iterator[dict[int, Shares]]:
-        if self.batcher.filled:
-            return self._in_fixed_shapes(tokens)
         return self.batcher(tokens, self.classify)
-
-    def _in_fixed_shapes(self, tokens: list[list[int]]) -> Iterator[dict[int, Shares]]:
-        """A batch's shape picks the kernels, and in half precision their rounding shows in a score.
-
-        So a text's own length decides the shape, whatever else is in its batch.
-        """
-        by_width: dict[int, list[int]] = {}
-        for index, row in enumerate(tokens):
-            by_width.setdefault(-(-len(row) // _WIDTH_STEP) * _WIDTH_STEP, []).append(index)
-        for width, indexes in by_width.items():
-            rows = [tokens[i] + [PAD_ID] * (width - len(tokens[i])) for i in indexes]
-            for batch in self.batcher(rows, self._filled):
-                yield {indexes[place]: shares for place, shares in batch.items()}
-
-    def _filled(self, rows: list[list[int]]) -> torch.Tensor:
-        width = len(rows[0])
-        # With no padding at all, transformers would drop the mask and take another kernel.
-        filler = [rows[0][0]] + [PAD_ID] * (width - 1)
-        missing = self.batcher.budget // width + 1 - len(rows)
-        return self.classify(rows + [filler] * missing)[: len(rows)]
 
     def classify(self, tokens: list[list[int]]) -> torch.Tensor:
         ids = padded(tokens).to(self._device)

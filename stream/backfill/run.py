@@ -58,8 +58,7 @@ class Backfill:
         self._places = Places([] if plan.replace else self._markers.found, settings)
         analyses = dict(zip(ids, workers.analyses, strict=True))
         self.run = Run(store.connection, {**plan.about, "analyses": analyses})
-        # How many files were in the store already.
-        self.reused = 0
+        self.steps = Steps(self._inputs, self._places)
         self._sources: set[str] = set()
         self._deleted_from: set[str] = set()
         # What is stored, and not yet marked as such.
@@ -72,7 +71,7 @@ class Backfill:
 
     def __call__(self, on_step: Callable[[Step], None]) -> dict[str, int]:
         """The counts are those of the whole input, however many runs it took."""
-        files, steps = self._inputs.files, Steps(self._inputs, self._places)
+        files, steps = self._inputs.files, self.steps
         self.run.save_files({n: (0, self._entry(n, None)) for n in range(len(files))})
         try:
             for step, measured in self._measured(steps):
@@ -90,7 +89,6 @@ class Backfill:
                 self._save()
                 self.run.end("interrupted" if isinstance(error, KeyboardInterrupt) else "stopped")
             raise
-        self.reused = steps.reused
         if steps.reused:
             log.info("%d of %d files were already in the store", steps.reused, len(files))
         seconds = {stage: round(spent, 3) for stage, spent in self._seconds.items()}

@@ -73,6 +73,7 @@ class Steps:
         self._places = places
         self._step = Step()
         self._bytes = 0
+        # How many files were in the store already.
         self.reused = 0
 
     def __iter__(self) -> Iterator[Step]:

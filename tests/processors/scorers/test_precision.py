@@ -11,8 +11,9 @@ import torch
 
 from biaswatch.processors.errors import BiaswatchError
 from biaswatch.processors.scorers.adapted import Adapted
-from biaswatch.processors.scorers.batching import Batcher
+from biaswatch.processors.scorers.batching import Batcher, FixedBatcher
 from biaswatch.processors.scorers.choice import DEFAULT_SCORER
+from biaswatch.processors.scorers.encoding import PAD_ID
 from training.datasets import written
 
 from ...harness import ROOT, biaswatch
@@ -56,7 +57,7 @@ def test_the_products_for_a_processor_that_overflows_give_the_same_scores(scorer
 def test_the_fixed_shapes_of_half_precision_keep_each_score_with_its_text(exact):
     """The padding and filling of the CUDA path, in float32."""
     scorer = Adapted(DEFAULT_SCORER, "cpu", "float32")
-    scorer.network.batcher.filled = True
+    scorer.network.batcher = FixedBatcher("cpu", PAD_ID)
     assert scores(scorer, ["word " * 40, *VIEWS[:40]])[1:] == pytest.approx(exact[:40], abs=1e-4)
 
 
@@ -95,7 +96,7 @@ def test_a_batch_that_runs_out_of_memory_is_split_and_later_ones_stay_small():
 
 
 def test_filled_batches_shrink_by_their_size_and_not_by_their_texts():
-    batcher = Batcher("cuda", filled=True)
+    batcher = FixedBatcher("cuda", PAD_ID)
 
     def run(rows):
         if batcher.budget > 3000:
