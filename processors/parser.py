@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -66,8 +66,9 @@ class Parser:
             with self._loading():
                 self._nlp = spacy.load(self.location, exclude=["ner", "lemmatizer", "senter"])
             # The default is full after the first 10,000 words, and never takes another.
-            if isinstance(self._nlp.tokenizer, spacy.tokenizer.Tokenizer):
-                self._nlp.tokenizer.max_cache_size = _MOST_NEW_WORDS
+            tokenizer: Any = self._nlp.tokenizer
+            if hasattr(tokenizer, "max_cache_size"):
+                tokenizer.max_cache_size = _MOST_NEW_WORDS
             self._most_words = len(self._nlp.vocab) + _MOST_NEW_WORDS
         return self._nlp
 
