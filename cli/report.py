@@ -23,8 +23,8 @@ from .study import studier, with_study_options
 if TYPE_CHECKING:
     from ..processors.periods import Unit
     from ..sinks.history import Held
+    from ..sinks.snapshot import Window
     from ..sinks.store import Store
-    from ..sinks.windows import Window
 
 log = logging.getLogger(__name__)
 

@@ -18,6 +18,7 @@ from .identity import DELETED_RANK
 from .tombstones import EVERY_SOURCE
 from .window_contents import POST, Buried, Copies, Key, Recent, scope_of
 
+_AUTHOR = "author_hash"
 # A list of more would spare no reading.
 _MOST_LISTED = 1000
 
@@ -107,7 +108,7 @@ class Burials:
         self._connection = connection
         self._ledgers = (
             _Ledger(connection, "tombstones", "post_id", POST, "least_rank"),
-            _Ledger(connection, "forgotten_authors", *["author_hash"] * 2, str(DELETED_RANK)),
+            _Ledger(connection, "forgotten_authors", _AUTHOR, _AUTHOR, str(DELETED_RANK)),
         )
 
     def begin(self, sources: Collection[str]) -> None:

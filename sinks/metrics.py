@@ -18,7 +18,8 @@ from ..processors.method import method_name
 from ..processors.pipeline import OUTCOMES, Measured
 from ..processors.records import KINDS
 from .drift import DriftState
-from .windows import MAX_SOURCES, Snapshot, Window
+from .newest import MAX_SOURCES
+from .snapshot import Snapshot, Window
 
 OTHER_SOURCES = "(other)"
 

@@ -9,49 +9,27 @@ import itertools
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, fields
 from datetime import UTC, tzinfo
 
 from ..processors.analysis import Analysis, fingerprint
 from ..processors.periods import DAY, parse_window
-from ..processors.records import KINDS, Kind
+from ..processors.records import KINDS
 from ..processors.series import Kinds, kinds_from
 from ..processors.statistics import MIN_STATEMENTS, Figure, estimate
 from .burials import Burials
 from .connection import Row, literals, select
 from .coverage import last_gap_ends, last_live_posts
-from .drift import DriftState, read_drift
+from .drift import read_drift
 from .newest import MAX_SOURCES, by_query, newest
 from .rivals import Rivals
+from .snapshot import Snapshot, Window
 from .store import Store
 from .window_contents import Key, in_groups, read_copies, recent
 
 log = logging.getLogger(__name__)
 
 DEFAULT_WINDOWS = ("1h", "24h", "7d", "30d")
-
-
-@dataclass(frozen=True)
-class Window:
-    source: str
-    analysis: str
-    lang: str
-    pair: str
-    kind: Kind
-    name: str
-    ends_at: int
-    figure: Figure
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """What /metrics shows of the store. The times are by source, for those that have windows."""
-
-    windows: Sequence[Window] = ()
-    last_posts: Mapping[str, int] = field(default_factory=dict)
-    last_live_posts: Mapping[str, int] = field(default_factory=dict)
-    last_gap_ends: Mapping[str, int] = field(default_factory=dict)
-    drift: Sequence[DriftState] = ()
 
 
 class Windows:

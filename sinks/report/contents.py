@@ -13,8 +13,8 @@ from ...processors.statistics import MIN_STATEMENTS, Figure
 from ...processors.study.results import PairStudy
 from ..history import Held
 from ..shifts import Explained
+from ..snapshot import Window
 from ..store import Store
-from ..windows import Window
 
 Studier = Callable[[Store, Held, Kinds], PairStudy]
 Periods = Mapping[date, Figure]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ...processors.analysis import Analysis
 from ...processors.records import KINDS
 from ..shifts import Explained
-from ..windows import Window
+from ..snapshot import Window
 from .contents import Entry, Report
 from .scales import Scale
 from .timeline import Timeline, timelines

@@ -1,0 +1,31 @@
+"""The windows and their sources' times, as they were last read from the store."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..processors.records import Kind
+from ..processors.statistics import Figure
+from .drift import DriftState
+
+
+@dataclass(frozen=True)
+class Window:
+    source: str
+    analysis: str
+    lang: str
+    pair: str
+    kind: Kind
+    name: str
+    ends_at: int
+    figure: Figure
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """What /metrics shows of the store. The times are by source, for those that have windows."""
+
+    windows: Sequence[Window] = ()
+    last_posts: Mapping[str, int] = field(default_factory=dict)
+    last_live_posts: Mapping[str, int] = field(default_factory=dict)
+    last_gap_ends: Mapping[str, int] = field(default_factory=dict)
+    drift: Sequence[DriftState] = ()
