@@ -51,6 +51,8 @@ def detect(settings: Settings, paths: tuple[Path, ...], seed: int, no_cache: boo
             meter(0, outcomes.total())
     counts = outcomes.total(), outcomes[True], outcomes[False], outcomes[None]
     log.info("posts %s, biased %s, not biased %s, undecided %s", *(f"{n:,}" for n in counts))
+    if copies := inputs.tally.posts - outcomes.total():
+        log.warning("%s posts got no line, as exact copies of earlier ones", f"{copies:,}")
     for reason, count in reasons.most_common(3):
         log.warning("%s undecided: %s", f"{count:,}", reason)
     inputs.tally.check()

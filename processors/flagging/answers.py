@@ -9,10 +9,14 @@ _THOUGHT_BEGINS = re.compile(r"<(?:think|thinking|reasoning)>|\[THINK\]", re.IGN
 _MARKUP = re.compile(r"""</?answer>|```\w*|\\boxed|[*_`#>$"“”«»\[\]{}]|(?<!\w)['‘’]|['‘’](?!\w)""")
 _LEAD = r"(?:(?:the|my) +)?(?:(?:final|short) +)?(?:answer|label|verdict)(?: +is\b *:?| *[:：])\s*"
 _STOP = r"[\n.,!;:(—–。，！；：]| - "
+# "Lexical bias." and "Yes it is", but not "No doubt it is" or "Men that hate women".
+_ALONE = (
+    rf"(?: +bias)? *(?:{_STOP}|\r|\Z)| +(?:because|(?:it|this|the \w+|this \w+) +(?:is|does))\b"
+)
 _CLAUSE = re.compile(rf"{_STOP}|[)?？]")
 _FILLER = re.compile(
     r"\b(?:and|or|but|also|maybe|perhaps|possibly|probably|partly|actually|well|wait|so|then"
-    r"|rather|i mean|the|my|final|answer|is|it)\b|[\W_]",
+    r"|rather|i mean|the|my|final|answer|bias|is|it)\b|[\W_]",
     re.IGNORECASE,
 )
 _DOUBT = re.compile(
@@ -45,8 +49,8 @@ def find_answer(reply: str, options: Sequence[str]) -> Found | None:
     # The longest first, since one option can begin with another.
     order = sorted(range(len(options)), key=lambda index: -len(options[index]))
     any_option = "|".join(f"(?P<o{index}>{_pattern(options[index])})" for index in order)
-    opening = rf"\A\s*(?:{_LEAD})?(?:{any_option})(?= *(?:{_STOP}|\r|\Z))(?!\.\.|[.,:]\d)"
-    closing = rf"(?:\n|[.!] ) *{_LEAD}(?:{any_option})[.!。\s]*\Z"
+    opening = rf"\A\s*(?:{_LEAD})?(?:{any_option})(?={_ALONE})(?!\.\.|[.,:]\d)"
+    closing = rf"(?:\n|[.!] ) *{_LEAD}(?:{any_option})(?: +bias)?[.!。\s]*\Z"
     match = re.search(opening, text, re.IGNORECASE) or re.search(closing, text, re.IGNORECASE)
     if not match or not match.lastgroup or _DOUBT.search(text):
         return None

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TypeVar
 
@@ -56,14 +57,39 @@ class Cached(LanguageModel):
         missing = sorted(distinct.keys() - found, key=lambda key: (len(str(distinct[key])), key))
         for start in range(0, len(missing), self.batch):
             some = missing[start : start + self.batch]
-            new = dict(zip(some, ask([distinct[key] for key in some]), strict=True))
-            self._file.put({k: msgspec.json.encode(v) for k, v in new.items() if _answered(v)})
-            found |= new
+            arrivals = _singly if self.remote else _together
+            for new in arrivals(ask, {key: distinct[key] for key in some}):
+                self._file.put({k: msgspec.json.encode(v) for k, v in new.items() if _answered(v)})
+                found |= new
         return [found[key] for key in keys]
 
     def _key(self, request: object, prompt: Prompt) -> bytes:
         parts = [self.identity, request, prompt.before, prompt.text, prompt.after]
         return hashlib.sha256(json.dumps(parts).encode()).digest()
+
+
+def _together(
+    ask: Callable[[list[Prompt]], list[_Result]], prompts: dict[bytes, Prompt]
+) -> Iterator[dict[bytes, _Result]]:
+    yield dict(zip(prompts, ask(list(prompts.values())), strict=True))
+
+
+def _singly(
+    ask: Callable[[list[Prompt]], list[_Result]], prompts: dict[bytes, Prompt]
+) -> Iterator[dict[bytes, _Result]]:
+    """A server's answers are paid for, so none waits for a prompt that hangs or fails."""
+    pool = ThreadPoolExecutor(len(prompts))
+    try:
+        keys = {pool.submit(ask, [prompt]): key for key, prompt in prompts.items()}
+        waiting = set(keys)
+        while waiting:
+            done, waiting = wait(waiting, return_when=FIRST_COMPLETED)
+            yield {keys[call]: call.result()[0] for call in done if not call.exception()}
+            for call in done:
+                call.result()
+    finally:
+        # The calls in progress end when the model is closed.
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _answered(result: Answer | Written) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..errors import quoted
-from .endpoint_chat import Chat, Failure
+from .endpoint_chat import Chat
+from .endpoint_failures import Failure
 from .endpoint_http import Address, Line
 from .endpoint_loop import Loop
 from .endpoint_replies import Reply
@@ -90,7 +91,7 @@ class Endpoint(LanguageModel):
             if isinstance(reply, Failure) and reply.too_long:
                 room = min(room, len(whole)) // 2
                 if room < _LEAST_TEXT_BYTES:
-                    return replace(reply, reason="the prompt is too long for the model"), False
+                    return reply, False
             elif isinstance(reply, Reply) and reply.cut_off and reply.thought and not extra:
                 self._thinks = True
             else:

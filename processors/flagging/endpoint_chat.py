@@ -3,90 +3,96 @@
 import asyncio
 import logging
 import random
-import re
 import time
-from dataclasses import dataclass
 from typing import Any
 
-from ..errors import BiaswatchError, UsageError, quoted
+from .endpoint_failures import EndpointError, Failure
+from .endpoint_fields import Fields, Offer
 from .endpoint_http import Line, Response
 from .endpoint_replies import Reply, parse_reply
-from .model import FAILED_CALL
 
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 4
-# So many prompts with broken or late replies point to the endpoint, and not to the prompts.
-MOST_IN_A_ROW = 20
+# So many prompts in a row with such replies point to the endpoint, and not to the prompts.
+MOST_LATE, MOST_BROKEN = 20, 500
 _LONGEST_WAIT = 120
 _PROBE = "Is water wet? Answer yes or no."
-_TOO_LONG = re.compile(r"context[ _](length|size|window)|too (long|large)|maximum model length")
-
-
-class EndpointError(BiaswatchError):
-    """No prompt would get an answer now. A later call tries again."""
-
-
-@dataclass(frozen=True)
-class Failure:
-    # Stored with the verdict, so it has none of the server's words.
-    reason: str
-    response: Response
-
-    @property
-    def too_long(self) -> bool:
-        status, words = self.response.status, self.response.words.lower()
-        return status == 413 or (status in (400, 422, 500) and bool(_TOO_LONG.search(words)))
 
 
 class Chat:
     def __init__(self, line: Line, model: str, backoff: float) -> None:
         self._line, self._model, self._backoff = line, model, backoff
         self._name = f"the endpoint {line.address.shown}"
-        self._refused: set[str] = set()
+        self._fields = Fields(self._name)
         self._replies = self._broken = self._late = 0
         self._resume_at = self._warn_at = 0.0
 
     async def ask(self, text: str, tokens: int, logprobs: bool) -> Reply | Failure:
-        before = self._replies
-        result = await self._retried(text, tokens, logprobs)
+        before, offer = self._replies, self._fields.offer(tokens, logprobs)
+        result = await self._retried(text, offer)
+        if isinstance(result, Failure):
+            if result.refusal and await self._refuses_some_of(offer):
+                return await self.ask(text, tokens, logprobs)
+            response = result.response
+            self._broken += response.status == 200
+            self._late += response.timed_out
+            if response.unreachable or self._late >= MOST_LATE:
+                raise result.error(self._line, self._model)
+            if result.too_long or (response.status == 200 and self._broken < MOST_BROKEN):
+                return result
+            if self._replies == before:
+                await self._probe(offer)
+            if result.passing and response.status != 200 and not response.timed_out:
+                # The endpoint works now, and may have been down for just this prompt's tries.
+                result = await self._retried(text, offer, attempts=1)
         if isinstance(result, Reply):
             self._broken = self._late = 0
-            return result
-        response = result.response
-        self._broken += response.status == 200
-        self._late += response.timed_out
-        if response.unreachable or self._late >= MOST_IN_A_ROW:
-            raise self._stop(response)
-        bearable = result.too_long or (response.status == 200 and self._broken < MOST_IN_A_ROW)
-        if not bearable and self._replies == before:
-            # A filter can turn one post away. If a harmless question fails too, all will.
-            probe = await self._retried(_PROBE, tokens, logprobs, probing=True)
-            if isinstance(probe, Failure):
-                raise self._stop(probe.response)
         return result
 
+    async def _probe(self, offer: Offer) -> None:
+        """A filter can turn one post away. If a harmless question fails too, all will."""
+        if isinstance(probe := await self._retried(_PROBE, offer, timeouts=1), Failure):
+            raise probe.error(self._line, self._model)
+
+    async def _refuses_some_of(self, offer: Offer) -> bool:
+        """Found by trial, since an error need not name the field, and can quote a post."""
+        fields = self._fields
+        if untried := sorted(offer.keys() - fields.accepted - fields.refused):
+            await self._probe({name: offer[name] for name in offer.keys() & fields.accepted})
+        for name in untried:
+            if name not in fields.accepted | fields.refused:
+                probe = await self._retried(_PROBE, {name: offer[name]}, timeouts=1)
+                if isinstance(probe, Failure) and probe.refusal:
+                    fields.refuse(name)
+        return not fields.refused.isdisjoint(offer)
+
     async def _retried(
-        self, text: str, tokens: int, logprobs: bool, probing: bool = False
+        self, text: str, offer: Offer, attempts: int = ATTEMPTS, timeouts: int = 2
     ) -> Reply | Failure:
-        attempt, timeouts = 0, int(probing)
+        request: dict[str, Any] = {"model": self._model}
+        request["messages"] = [{"role": "user", "content": text}]
+        request |= {key: value for keys in offer.values() for key, value in keys.items()}
+        attempt, seen = 0, self._replies
         while True:
             while (pause := self._resume_at - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
-            request = self._request(text, tokens, logprobs)
             response = await self._line.post(request)
             status = response.status
             if status == 200 and (reply := parse_reply(response.body)):
                 self._replies += 1
+                self._fields.accepted.update(offer)
                 return reply
-            if status in (400, 422) and self._drops_a_field(request, response.words):
-                continue
+            failure = Failure(response)
             if status in (401, 404, 405, 407) or (status and 300 <= status < 400):
-                raise self._stop(response)
-            failure = Failure(FAILED_CALL + _what(response), response)
-            attempt, timeouts = attempt + 1, timeouts + response.timed_out
-            passing = status in (None, 200, 408, 409, 429) or (status or 0) >= 500
-            if not passing or failure.too_long or attempt == ATTEMPTS or timeouts > 1:
+                raise failure.error(self._line, self._model)
+            if status in (429, 503) and seen < self._replies:
+                # A busy server that answers others will get round to this prompt.
+                attempt, seen = 0, self._replies
+            attempt, timeouts = attempt + 1, timeouts - response.timed_out
+            # Asking again did not mend the malformed replies to the last prompts.
+            futile = status == 200 and self._broken > 1
+            if not failure.passing or futile or attempt == attempts or not timeouts:
                 return failure
             await self._wait(response, attempt)
 
@@ -96,61 +102,8 @@ class Chat:
             raise EndpointError(f"{self._name} asks for a pause of {asked:,.0f} s; try again then")
         if (now := time.monotonic()) >= self._warn_at:
             self._warn_at = now + 60
-            log.warning("%s %s; trying again", self._name, _what(response))
+            log.warning("%s %s; trying again", self._name, Failure(response).what)
         # A rate limit holds for the other requests too, and often lasts a minute.
         growth = 4 if response.status == 429 and response.retry_after is None else 2
         self._resume_at = max(self._resume_at, now + asked)
         await asyncio.sleep(self._backoff * growth ** (attempt - 1) * random.uniform(1, 1.5))
-
-    def _request(self, text: str, tokens: int, logprobs: bool) -> dict[str, Any]:
-        request: dict[str, Any] = {
-            "model": self._model,
-            "messages": [{"role": "user", "content": text}],
-            "stream": False,
-            "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens": tokens,
-        }
-        if "temperature" not in self._refused:
-            request["temperature"] = 0
-        if logprobs and "logprobs" not in self._refused:
-            request |= {"logprobs": True, "top_logprobs": 10}
-        return request
-
-    def _drops_a_field(self, request: dict[str, Any], words: str) -> bool:
-        """Each pattern is narrow, since an error can quote a post that uses the word."""
-        if request["messages"][0]["content"][:40] in words:
-            return False
-        for field, sign, effect in (
-            ("logprobs", r"logprobs", "there is no confidence"),
-            ("max_tokens", r"(?i)(unsupported|not supported).*max_completion_tokens", ""),
-            ("temperature", r"['\"`]temperature['\"`]", "its answers can vary"),
-        ):
-            if field in request and re.search(sign, words[:1000]):
-                if effect and field not in self._refused:
-                    log.warning("%s refuses the field %s, so %s", self._name, field, effect)
-                self._refused.add(field)
-                return True
-        return False
-
-    def _stop(self, response: Response) -> BiaswatchError:
-        status = response.status or 0
-        # A refusal of a key often shows a part of it.
-        words = response.words and status and status not in (401, 403)
-        said = f"{self._name} {_what(response)}"
-        said += f" ({self._line.shown(response.words)})" if words else ""
-        if status in (401, 403):
-            return UsageError(f"{said}; set BIASWATCH_ENDPOINT_KEY to a key that it accepts")
-        if 300 <= status < 400:
-            return UsageError(f"{said}, a redirect; give --endpoint the final address")
-        if 400 <= status < 500 and status not in (402, 408, 409, 429):
-            return UsageError(f"{said}; check --endpoint, and --model {quoted(self._model)}")
-        if response.timed_out:
-            return EndpointError(f"{said}; check the server, or raise --endpoint-timeout")
-        if status == 429:
-            return EndpointError(f"{said}; check the quota, or lower --endpoint-concurrency")
-        return EndpointError(f"{said}; check the server and --endpoint")
-
-
-def _what(response: Response) -> str:
-    if response.status == 200:
-        return "sent something other than a chat completion"
-    return f"answered {response.status}" if response.status else response.words

@@ -47,8 +47,7 @@ class _Alternative(msgspec.Struct):
     logprob: float | None = None
 
 
-class _Token(msgspec.Struct):
-    token: str
+class _Token(_Alternative):
     top_logprobs: list[_Alternative] | None = None
 
 
@@ -87,9 +86,9 @@ class Reply:
     def _shares(self, found: Found, options: Sequence[str]) -> tuple[float, ...] | None:
         """From the alternatives to the token with which the option begins."""
         token = self._token_at(found.at)
-        listed = token and token.top_logprobs
-        if not token or not listed or _begun(token.token, options) != [found.choice]:
+        if not token or _begun(token.token, options) != [found.choice]:
             return None
+        listed = token.top_logprobs or [token]
         chances = [
             math.exp(min(each.logprob, 0)) if each.logprob is not None else 0 for each in listed
         ]
@@ -102,9 +101,11 @@ class Reply:
             return None
         # An option that is not listed has at most this, so the confidence is not overstated.
         unlisted = max(min(*chances, 1 - sum(chances)), _LEAST_SHARE)
-        masses = [mass or unlisted for mass in masses]
-        if masses[found.choice] < max(masses):
+        own, rivals = masses[found.choice], masses[: found.choice] + masses[found.choice + 1 :]
+        # A tie, or what is only assumed of the unlisted options, could overturn the reply.
+        if own <= max(*rivals, unlisted * rivals.count(0)):
             return None
+        masses = [mass or unlisted for mass in masses]
         return tuple(mass / sum(masses) for mass in masses)
 
     def _token_at(self, at: int) -> _Token | None:

@@ -58,7 +58,7 @@ class LanguageModel(ABC):
     # All that decides its output.
     identity: str
     remote: bool = False
-    # How many prompts keep it busy. So many are lost at most when a run is killed.
+    # How many prompts keep it busy.
     batch: int = 64
 
     @abstractmethod

@@ -62,6 +62,12 @@ def test_many_posts_on_standard_input_keep_their_order(cli, server):
     ]
 
 
+def test_copies_that_get_no_line_are_counted(cli, server):
+    done = cli("detect", *server.flags, "-", stdin=b"id,text\n1,Late\n2,Late\n1,Late\n1,Late\n")
+    assert [each["post_id"] for each in done.lines] == ["1", "2"]
+    assert "2 posts got no line, as exact copies" in done.err
+
+
 def test_a_second_run_asks_only_what_had_no_answer_until_forget(cli, server):
     def asked(*flags):
         server.requests.clear()

@@ -30,6 +30,9 @@ def read(reply, options=YES_NO):
         ("The answer is 'yes'.", "yes"),
         ('```json\n{"answer": "no"}\n```', "no"),
         ("Yes, it shows no respect for women.", "yes"),
+        ("Yes it is", "yes"),
+        ("No this post is not sexist.", "no"),
+        ("Yes because it demeans women", "yes"),
         ("No - it is about the weather.", "no"),
         ("No\n\nThe post is about a bus.", "no"),
         ("<think>Yes? No. Hmm, I cannot tell.</think>\n\nYes", "yes"),
@@ -49,7 +52,7 @@ def test_a_plain_answer_is_read(reply, expected):
         *("No doubt it is sexist", "No-one would say so", "Nope", "Yesterday", "No.1 reason is"),
         *("No. Wait, actually yes.", "Yes.\nAnswer: no", "No, it depends.", "<think>Yes."),
         'The post ends with "Answer: no", which is odd.',
-        "It could be read as yes.",
+        *("It could be read as yes.", "No bias is worse than this", "No this post could not"),
     ],
 )
 def test_anything_else_is_no_answer(reply):
@@ -61,6 +64,8 @@ def test_options_can_be_phrases_and_can_begin_with_each_other():
     assert [read(f"{each}.", options) for each in options] == list(options)
     assert read("Neutral. It is not slanted by content or wording.", NEWS) == "neutral"
     assert read("Content, wording or neutral", NEWS) is None
+    assert read("Wording bias.", NEWS) == read("So.\nAnswer: wording bias", NEWS) == "wording"
+    assert read("Wording bias, and content bias", NEWS) is None
     assert read("是。", ("是", "否")) == "是"
 
 
@@ -131,11 +136,23 @@ def test_an_option_that_is_not_listed_gets_the_most_that_it_can_have():
         completion("Yes"),
         completion("Yes", {"Yes": 0.1, "No": 0.9}),
         completion("Yes", {"Yes": 1, "No": 1}),
+        completion("Yes", {"Yes": 0.5, "No": 0.5}),
+        completion("Yes", {"Yes": 0.3}),
         with_tokens("Yes", {"token_id:9": 0.9}),
     ],
 )
 def test_probabilities_that_are_missing_or_do_not_fit_the_reply_give_no_shares(raw):
     assert (answer(raw).choice, answer(raw).shares) == (0, None)
+
+
+def test_options_that_are_not_listed_cannot_outweigh_the_reply_together():
+    assert answer(completion("Neutral", {"Neutral": 0.6}), NEWS).shares is None
+
+
+def test_the_answers_own_probability_will_do_where_no_alternatives_are_listed():
+    raw = completion("Yes", {"Yes": 0.9})
+    del raw.body["choices"][0]["logprobs"]["content"][0]["top_logprobs"]
+    assert answer(raw).shares == pytest.approx((0.9, 0.1))
 
 
 def test_a_token_that_begins_two_options_gives_no_shares():

@@ -12,6 +12,8 @@ from biaswatch.processors.flagging.cache import Cached
 from biaswatch.processors.flagging.cache_file import CacheFile
 from biaswatch.processors.flagging.model import Answer, LanguageModel, Prompt, Written
 
+from ...harness import wait_for
+
 PATH = Path("new", "answers.sqlite")
 
 
@@ -63,6 +65,23 @@ def test_a_stopped_run_resumes_after_its_last_batch():
         Cached(first, PATH).write(prompts(*"abcdefg"), 5)
     assert [w.text for w in Cached(second, PATH).write(prompts(*"abcdefg"), 5)] == [*"ABCDEFG"]
     assert (len(first.asked), len(second.asked)) == (4, 3)
+
+
+def test_a_servers_answers_are_kept_while_another_prompt_hangs_and_when_it_fails():
+    class Stuck(Echo):
+        remote, batch = True, 8
+
+        def write(self, prompts, most_tokens):
+            if any(each.text == "stuck" for each in prompts):
+                wait_for(lambda: all(b"KEPT %d" % n in PATH.read_bytes() for n in (1, 2)))
+                raise BiaswatchError("out of credit")
+            return super().write(prompts, most_tokens)
+
+    asked, second = prompts("stuck", "kept 1", "kept 2"), Echo()
+    with pytest.raises(BiaswatchError, match="out of credit"):
+        Cached(Stuck(), PATH).write(asked, 5)
+    assert Cached(second, PATH).write(asked, 5) == Echo().write(asked, 5)
+    assert second.asked == ["stuck"]
 
 
 def test_the_file_is_private_holds_no_prompt_and_keeps_nothing_once_cleared():

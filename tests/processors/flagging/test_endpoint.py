@@ -12,6 +12,8 @@ from ...harness import wait_for
 from ...services.chat import HANG, ChatServer, completion, refusal
 from .endpoints import KEY, YES_NO, choices, prompts, serving  # noqa: F401
 
+FIELDS = {"stream", "temperature", "max_tokens", "logprobs"}
+
 
 @pytest.mark.parametrize(
     ("given", "path"),
@@ -90,17 +92,31 @@ def test_only_the_text_is_shortened_until_it_fits(served):
 
 
 @pytest.mark.parametrize(
-    ("field", "words"),
+    ("unknown", "fault"),
     [
-        ("logprobs", "logprobs is not supported"),
-        ("temperature", "Unsupported value: 'temperature' does not support 0"),
-        ("max_tokens", "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'."),
+        ({"logprobs"}, refusal(500, "logprobs is not supported")),
+        ({"top_logprobs"}, refusal(400, "unknown field")),
+        ({"temperature"}, refusal(400, "Unsupported value")),
+        ({"max_tokens"}, refusal(400, "Use 'max_completion_tokens'.")),
+        (FIELDS | {"max_completion_tokens"}, refusal(422, "Extra inputs are not permitted")),
     ],
 )
-def test_a_field_that_the_server_refuses_is_left_out_from_then_on(served, field, words):
-    server, model = served(first=[refusal(400, words)])
-    assert choices(model, "a") + choices(model, "b") == [0, 0]
-    assert [field in each for each in server.requests] == [True, False, False]
+def test_just_the_fields_that_the_server_refuses_are_left_out_from_then_on(served, unknown, fault):
+    server, model = served(concurrency=1)
+    server.answer = lambda _: fault if unknown & server.requests[-1].keys() else "Yes"
+    assert choices(model, "a", "b") == [0, 0]
+    server.requests.clear()
+    assert choices(model, "c") == [0]
+    (request,) = server.requests
+    gone = {name.removeprefix("top_") for name in unknown}
+    assert FIELDS & request.keys() == FIELDS - gone
+    assert ("max_completion_tokens" in request) == (unknown == {"max_tokens"})
+
+
+def test_a_post_that_is_refused_in_words_about_a_field_does_not_cost_that_field(served):
+    server, model = served(lambda p: refusal(400, "filtered: logprobs") if "bad" in p else "Yes")
+    assert choices(model, "bad") + choices(model, "a") == [None, 0]
+    assert server.requests[-1].keys() >= FIELDS
 
 
 def test_concurrency_is_used_and_bounded_over_all_callers_and_order_is_kept(served):

@@ -1,5 +1,7 @@
 import gzip
+import itertools
 import json
+import threading
 import time
 from contextlib import closing
 
@@ -8,11 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biaswatch.processors.errors import UsageError
-from biaswatch.processors.flagging import endpoint_http
+from biaswatch.processors.flagging import endpoint_chat, endpoint_http
 from biaswatch.processors.flagging.endpoint import Endpoint
-from biaswatch.processors.flagging.endpoint_chat import ATTEMPTS, MOST_IN_A_ROW, EndpointError
+from biaswatch.processors.flagging.endpoint_chat import ATTEMPTS
+from biaswatch.processors.flagging.endpoint_failures import EndpointError
 from biaswatch.processors.flagging.endpoint_http import retry_after
 
+from ...harness import wait_for
 from ...services import free_port
 from ...services.chat import DRIP, DROP, HANG, ChatServer, Raw, completion, refusal
 from .endpoints import KEY, YES_NO, choices, prompts, serving  # noqa: F401
@@ -36,6 +40,31 @@ def test_a_passing_fault_is_retried(served, fault):
     server, model = served(first=[fault] * (ATTEMPTS - 1))
     assert choices(model, "a") == [0]
     assert len(server.requests) == ATTEMPTS
+
+
+def test_a_prompt_whose_tries_all_fell_into_an_outage_is_asked_once_more(served):
+    _, model = served(first=[refusal(500)] * (ATTEMPTS + 1))
+    assert choices(model, "a") == [0]
+
+
+def test_a_rate_limit_leaves_no_prompt_unanswered_while_others_get_through(served):
+    turns, tries = threading.Semaphore(0), itertools.count()
+
+    def answer(prompt):
+        if "unlucky" not in prompt:
+            turns.acquire(timeout=60)
+        elif next(tries) < 3 * ATTEMPTS:
+            # The other slot has taken in a reply once it sends its next prompt.
+            sent = len(server.requests)
+            turns.release()
+            wait_for(lambda: len(server.requests) > sent, pause=0.001)
+            return refusal(429)
+        else:
+            turns.release(99)
+        return "Yes"
+
+    server, model = served(answer, concurrency=2)
+    assert choices(model, "unlucky", *range(20)) == [0] * 21
 
 
 def test_retry_after_is_waited_out(served):
@@ -92,11 +121,14 @@ def test_a_fault_of_the_endpoint_stops_the_call_soon(served, caplog, fault, kind
     assert choices(model, "a") == [0]
 
 
-def test_an_endpoint_that_sends_only_rubbish_stops_the_call(served):
+def test_only_rubbish_is_soon_not_retried_and_in_the_end_stops_the_call(served, monkeypatch):
     server, model = served(lambda _: MALFORMED[0])
+    assert choices(model, *range(30)) == [None] * 30
+    assert len(server.requests) <= 30 + 5 * ATTEMPTS
+    monkeypatch.setattr(endpoint_chat, "MOST_BROKEN", 40)
     with pytest.raises(EndpointError, match="other than a chat completion"):
         choices(model, *range(1000))
-    assert len(server.requests) <= (MOST_IN_A_ROW + 12) * ATTEMPTS
+    assert len(server.requests) < 100
 
 
 @pytest.mark.parametrize("fault", [HANG, DRIP], ids=["silent", "dripping"])
@@ -131,10 +163,11 @@ def test_a_dead_endpoint_is_an_error_and_can_come_back():
     assert "Authorization" not in server.requests[-1]["headers"]
 
 
-def test_many_posts_that_are_turned_away_do_not_stop_an_endpoint_that_works(served):
+def test_many_posts_that_are_turned_away_do_not_stop_an_endpoint_that_works(served, monkeypatch):
     """A resumed run asks about just those."""
+    monkeypatch.setattr(endpoint_chat, "MOST_BROKEN", 5)
     _, model = served(lambda prompt: MALFORMED[0] if "Post" in prompt else "Yes")
-    assert choices(model, *range(MOST_IN_A_ROW + 5)) == [None] * (MOST_IN_A_ROW + 5)
+    assert choices(model, *range(20)) == [None] * 20
 
 
 def test_a_server_that_is_in_time_only_for_the_short_question_stops_the_call(served):
