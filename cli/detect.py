@@ -52,7 +52,7 @@ def detect(settings: Settings, paths: tuple[Path, ...], seed: int, no_cache: boo
     counts = outcomes.total(), outcomes[True], outcomes[False], outcomes[None]
     log.info("posts %s, biased %s, not biased %s, undecided %s", *(f"{n:,}" for n in counts))
     if copies := inputs.tally.posts - outcomes.total():
-        log.warning("%s posts got no line, as exact copies of earlier ones", f"{copies:,}")
+        log.warning("exact copies of earlier posts, which got no line: %s", f"{copies:,}")
     for reason, count in reasons.most_common(3):
         log.warning("%s undecided: %s", f"{count:,}", reason)
     inputs.tally.check()

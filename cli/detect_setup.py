@@ -53,6 +53,11 @@ def flagger(settings: Settings, task: Task, cached: bool = False, seed: int = 0)
 
     if settings.comments:
         parse_comments(settings.comments, len(task.perspectives))
+    if settings.selector:
+        from ..processors.flagging.selector_file import SelectorFile
+
+        # Loading the language model can mean a download of gigabytes.
+        SelectorFile(settings.selector)
     model = language_model(settings, cached)
     try:
         setup = Setup(

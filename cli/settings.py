@@ -128,7 +128,7 @@ class Settings:
         None, values.url, "URL", "Send posts to this OpenAI-compatible server, which has the model."
     )
     endpoint_key: str | None = _setting(None, values.token, "", "That server's API key.")
-    endpoint_timeout: int = _setting("60", values.count, "SECONDS", "The longest a request takes.")
+    endpoint_timeout: float = _setting("60", values.seconds, "SECONDS", "The limit for a request.")
     endpoint_concurrency: int = _setting("4", values.count, "N", "The most requests at a time.")
     comments: str | None = _setting(
         None, str.lower, "none|top-K|random-K", "The perspectives.  [default: the task's]"

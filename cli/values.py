@@ -92,6 +92,12 @@ def count(value: str) -> int:
     return int(value)
 
 
+def seconds(value: str) -> float:
+    if not re.fullmatch(r"\d{0,9}\.?\d{1,9}", value) or not float(value):
+        raise ValueError(f"{quoted(value)} is not a number of seconds over 0")
+    return float(value)
+
+
 def age(value: str) -> int:
     """In seconds."""
     from ..processors.periods import parse_window

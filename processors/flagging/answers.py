@@ -9,10 +9,10 @@ _THOUGHT_BEGINS = re.compile(r"<(?:think|thinking|reasoning)>|\[THINK\]", re.IGN
 _MARKUP = re.compile(r"""</?answer>|```\w*|\\boxed|[*_`#>$"“”«»\[\]{}]|(?<!\w)['‘’]|['‘’](?!\w)""")
 _LEAD = r"(?:(?:the|my) +)?(?:(?:final|short) +)?(?:answer|label|verdict)(?: +is\b *:?| *[:：])\s*"
 _STOP = r"[\n.,!;:(—–。，！；：]| - "
-# "Lexical bias." and "Yes it is", but not "No doubt it is" or "Men that hate women".
-_ALONE = (
-    rf"(?: +bias)? *(?:{_STOP}|\r|\Z)| +(?:because|(?:it|this|the \w+|this \w+) +(?:is|does))\b"
-)
+# "Lexical bias" is an answer. "No bias" would mean yes to "Is it fair?".
+_BIAS = r"(?:(?<!\bno) +bias)?"
+# "Yes it is", but not "No doubt it is" or "Men that hate women".
+_ALONE = rf"{_BIAS} *(?:{_STOP}|\r|\Z)| +(?:because|(?:it|this|the \w+|this \w+) +(?:is|does))\b"
 _CLAUSE = re.compile(rf"{_STOP}|[)?？]")
 _FILLER = re.compile(
     r"\b(?:and|or|but|also|maybe|perhaps|possibly|probably|partly|actually|well|wait|so|then"
@@ -50,7 +50,7 @@ def find_answer(reply: str, options: Sequence[str]) -> Found | None:
     order = sorted(range(len(options)), key=lambda index: -len(options[index]))
     any_option = "|".join(f"(?P<o{index}>{_pattern(options[index])})" for index in order)
     opening = rf"\A\s*(?:{_LEAD})?(?:{any_option})(?={_ALONE})(?!\.\.|[.,:]\d)"
-    closing = rf"(?:\n|[.!] ) *{_LEAD}(?:{any_option})(?: +bias)?[.!。\s]*\Z"
+    closing = rf"(?:\n|[.!] ) *{_LEAD}(?:{any_option}){_BIAS}[.!。\s]*\Z"
     match = re.search(opening, text, re.IGNORECASE) or re.search(closing, text, re.IGNORECASE)
     if not match or not match.lastgroup or _DOUBT.search(text):
         return None

@@ -65,7 +65,7 @@ def test_many_posts_on_standard_input_keep_their_order(cli, server):
 def test_copies_that_get_no_line_are_counted(cli, server):
     done = cli("detect", *server.flags, "-", stdin=b"id,text\n1,Late\n2,Late\n1,Late\n1,Late\n")
     assert [each["post_id"] for each in done.lines] == ["1", "2"]
-    assert "2 posts got no line, as exact copies" in done.err
+    assert "which got no line: 2" in done.err
 
 
 def test_a_second_run_asks_only_what_had_no_answer_until_forget(cli, server):
@@ -90,7 +90,7 @@ def test_settings_come_from_the_file_and_variables(cli, server, monkeypatch, tmp
     )
     (tmp_path / "own" / "settings.toml").write_text(
         f'task = "rude.toml"\nendpoint = "{server.url}"\nmodel = "tiny"\nthreshold = 0.1\n'
-        'cache = "kept.sqlite"'
+        'cache = "kept.sqlite"\nendpoint_timeout = 59.5'
     )
     monkeypatch.setenv("BIASWATCH_ENDPOINT_KEY", "made-up-key")
     done = cli("detect", "--config", "own/settings.toml", "posts.jsonl")
@@ -119,6 +119,7 @@ def test_with_no_endpoint_the_model_is_local_whatever_openai_variables_say(
         (["--comments", "top-99"], "K from 1 to 13"),
         (["--threshold", "1.5"], "between 0 and 1"),
         (["--selector", "missing"], "missing"),
+        (["--endpoint-timeout", "0.0"], "seconds over 0"),
         (["--endpoint-concurrency", "0"], "at least 1"),
         (["--cache", "posts.jsonl"], "not a cache"),
         (["missing.csv"], "missing.csv"),
@@ -128,6 +129,11 @@ def test_a_wrong_call_sends_nothing(cli, server, flags, words):
     done = cli("detect", *server.flags, *flags, "posts.jsonl", status=2)
     assert words in done.err.splitlines()[-1]
     assert (done.out, server.requests) == ("", [])
+
+
+def test_a_missing_selector_is_reported_before_the_model_is_loaded(cli, server):
+    flags = "--task", "sexism", "--model", "./gone", "--selector", "missing"
+    assert "no selector" in cli("detect", *flags, "posts.jsonl", status=2).err
 
 
 def test_a_task_and_an_endpoints_model_have_to_be_named(cli, server):

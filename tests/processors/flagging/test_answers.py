@@ -52,7 +52,7 @@ def test_a_plain_answer_is_read(reply, expected):
         *("No doubt it is sexist", "No-one would say so", "Nope", "Yesterday", "No.1 reason is"),
         *("No. Wait, actually yes.", "Yes.\nAnswer: no", "No, it depends.", "<think>Yes."),
         'The post ends with "Answer: no", which is odd.',
-        *("It could be read as yes.", "No bias is worse than this", "No this post could not"),
+        *("It could be read as yes.", "No bias.", "No this post could not"),
     ],
 )
 def test_anything_else_is_no_answer(reply):
