@@ -97,13 +97,15 @@ class Store:
     def clocks(self, analyses: Iterable[str], zone: tzinfo, now: float) -> dict[str, int]:
         """The newest event time of each dated source that those analyses have measured."""
         sql = f"""
-            SELECT source, toInt8(time_precision), toUInt32(max(newest)) FROM sources
-            WHERE source IN (SELECT source FROM sources WHERE analysis IN {literals(analyses)})
-            GROUP BY source, time_precision
+            SELECT source, toInt8(time_precision), toUInt32(max(newest)),
+                max(analysis IN {literals(analyses)})
+            FROM sources GROUP BY source, time_precision
         """
+        rows = select(self.connection, sql)
+        measured = {source for source, _, _, is_own in rows if is_own}
         clocks: dict[str, int] = {}
-        for source, precision, seconds in select(self.connection, sql):
-            if precision != Precision.UNDATED:
+        for source, precision, seconds, _ in rows:
+            if source in measured and precision != Precision.UNDATED:
                 moment = min(instant(seconds, precision, zone), int(now))
                 clocks[source] = max(clocks.get(source, 0), moment)
         return clocks

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..processors.records import Deletion, Post
 from .author_key import AuthorKey
-from .connection import Connection, Row, in_lists, literal, select
+from .connection import Connection, Row, in_lists, literal, literals, select
 from .identity import DELETED_RANK, author_hash, edit_rank, stored_id
+from .newest import by_query
 
 EVERY_SOURCE = ""
 
@@ -41,13 +42,13 @@ def _tombstones(key: AuthorKey, event: Post | Deletion) -> Iterator[Row]:
 def unburied(connection: Connection, statements: Sequence[Row]) -> list[Row]:
     """Keeps a replay from putting erased text back on the disk. No figure depends on this."""
     least: dict[tuple[str, str], int] = {}
-    for source in {row["source"] for row in statements}:
-        for ids in in_lists({row["post_id"] for row in statements if row["source"] == source}):
+    for sources in by_query(dict.fromkeys((row["source"] for row in statements), 0)):
+        for ids in in_lists({row["post_id"] for row in statements if row["source"] in sources}):
             sql = f"""
-                SELECT post_id, max(least_rank) FROM tombstones
-                WHERE source = {literal(source)} AND post_id IN {ids} GROUP BY post_id
+                SELECT source, post_id, max(least_rank) FROM tombstones
+                WHERE source IN {literals(sources)} AND post_id IN {ids} GROUP BY source, post_id
             """
-            least |= {(source, post_id): rank for post_id, rank in select(connection, sql)}
+            least |= {(source, post_id): rank for source, post_id, rank in select(connection, sql)}
     forgotten = set(_forgotten(connection, {row["author_hash"] for row in statements}))
     return [
         row

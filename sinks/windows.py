@@ -50,6 +50,7 @@ class Windows:
         self._clock = clock
         self._own = f"analysis IN {literals(self._analyses)}"
         self._warned = False
+        self._empty = asdict(estimate(kinds_from(())[KINDS[0]].sample, None, min_statements))
         self._rivals = Rivals()
         self._burials = Burials(store.connection)
 
@@ -150,7 +151,7 @@ class Windows:
         recipe = self._analyses[analysis].recipe
         for kind, series in kinds.items():
             # The windows lie one inside the other, so two of one size hold the same statements.
-            figures: dict[int, Row] = {}
+            figures = {0: self._empty}
             for name, length in self._lengths.items():
                 inside = series.times.in_window(end, length)
                 if (size := int(inside.sum())) not in figures:

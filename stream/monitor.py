@@ -147,7 +147,8 @@ class Monitor:
         """Fresh figures come first while they are cheap and no backlog waits for the core."""
         if spent < _CHEAP_SECONDS and sum(self.metrics.lag.values()) < _BACKLOG_RECORDS:
             posts_flow = time.monotonic() - self._written_at < spent + _REFRESH_SECONDS
-            return _SHORTEST_REST if posts_flow else max(_REFRESH_SECONDS - spent, _SHORTEST_REST)
+            rest = 2 * spent if posts_flow else _REFRESH_SECONDS - spent
+            return min(max(rest, _SHORTEST_REST), _REFRESH_SECONDS)
         return max(_REFRESH_SECONDS, 4 * spent)
 
     def judge(self) -> None:

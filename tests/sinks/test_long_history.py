@@ -122,3 +122,17 @@ def test_a_user_who_may_not_list_the_parts_gets_the_same_windows(store, monkeypa
     for id in ("left0", "right4"):
         Writer(store, [ANALYSIS]).write_notices([Deletion("default", id)])
         assert_as_a_report_has_them(store, windows)
+
+
+@pytest.mark.parametrize("location", ["server"], indirect=True)
+def test_more_sources_take_no_more_queries(store):
+    writer, windows = Writer(store, [ANALYSIS]), Windows(store, [ANALYSIS])
+    counts = []
+    for sources in (1, 20):
+        new = [statement(sources, "left", 0.5, source=str(each)) for each in range(sources)]
+        with RowsRead() as read:
+            writer.write([each.post for each in new], new, live=True)
+            assert windows.refresh() == 8 * sources
+            windows.snapshot()
+        counts.append(read.queries)
+    assert counts[0] == counts[1]
