@@ -2,19 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..connection import Connection, literal, literals, select
 from .picks import SAMPLE, SAMPLE_WAITS_SECONDS, SHIFT, active_shifts
 from .references import Reference, reference, standing
-from .sampling import first_slot
+from .sampling import in_sample, is_over
 
 BIASED, NOT_BIASED, UNDECIDED, WAITING, DROPPED = OUTCOMES = (
     *("biased", "not_biased", "undecided"),
     *("waiting", "dropped"),
 )
-_BY_VERDICT = {1: BIASED, 0: NOT_BIASED, None: UNDECIDED}
+BY_VERDICT: dict[int | None, str] = {1: BIASED, 0: NOT_BIASED, None: UNDECIDED}
 _Z = 1.959964
 
 
@@ -65,7 +65,7 @@ def read_figures(
     for source, clock in clocks.items():
         scope = f"""source = {literal(source)} AND {own} AND (
             (reason = '{SHIFT}' AND draw IN ({active_shifts(now)}))
-            OR (reason = '{SAMPLE}' AND created_at >= toDateTime({first_slot(clock)}))
+            OR (reason = '{SAMPLE}' AND {in_sample(clock)})
         )"""
         if not (picks := _picks(connection, scope)):
             continue
@@ -79,7 +79,7 @@ def read_figures(
         for pick in {(each.reason, each.reference): each for each in picks}.values():
             key = source, pick.reference.analysis, pick.reason
             figures.counts.setdefault(key, Counter())[_outcome(pick, verdicts, now)] += 1
-        sampled = [each for each in picks if each.reason == SAMPLE]
+        sampled = [each for each in picks if each.reason == SAMPLE and is_over(int(each.draw), now)]
         for analysis, flags in _weighted(sampled, verdicts).items():
             if len(flags) >= least:
                 figures.shares[source, analysis] = weighted_share(flags)
@@ -99,21 +99,21 @@ def _picks(connection: Connection, scope: str) -> list[_Pick]:
 
 def _outcome(pick: _Pick, verdicts: Mapping[int, int | None], now: float) -> str:
     if pick.reference.key in verdicts:
-        return _BY_VERDICT[verdicts[pick.reference.key]]
+        return BY_VERDICT[verdicts[pick.reference.key]]
     expired = pick.reason == SAMPLE and pick.picked_at <= now - SAMPLE_WAITS_SECONDS
     return DROPPED if expired else WAITING
 
 
 def _weighted(
-    picks: Iterable[_Pick], verdicts: Mapping[int, int | None]
+    picks: Sequence[_Pick], verdicts: Mapping[int, int | None]
 ) -> dict[str, list[tuple[bool, float]]]:
     """By analysis, the decided verdicts. Each stands for its part of its slot's statements."""
     sizes: dict[str, int] = {}
-    done: list[_Pick] = []
     for pick in picks:
         sizes[pick.draw] = max(sizes.get(pick.draw, 0), pick.population)
-        if pick.reference.key in verdicts:
-            done.append(pick)
+    # Only a slot's last draw is even. With the earlier ones, its first posts would count too much.
+    last = (pick for pick in picks if pick.population == sizes[pick.draw])
+    done = [pick for pick in last if pick.reference.key in verdicts]
     reviewed = Counter(pick.draw for pick in done)
     flags: dict[str, list[tuple[bool, float]]] = {}
     for pick in done:

@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 
 from ...processors.analysis import Analysis
 from ..metrics import gauge
-from .figures import OUTCOMES, Figures
+from .figures import BY_VERDICT, OUTCOMES, Figures
 from .writing import Described
 
 OVER_BUDGET, TOO_OLD, GONE, UNREADABLE = _DROPS = ("over_budget", "too_old", "gone", "unreadable")
@@ -30,15 +30,19 @@ class ReviewMetrics(Collector):
         # None while the store cannot be read.
         self.figures: Figures | None = None
         self.spent: int | None = None
+        self.verdicts = Counter(
+            "biaswatch_review_verdicts", "Verdicts of the model", ["outcome"], registry=registry
+        )
         self.drops = Counter(
             "biaswatch_review_drops", "Reviews that were not done", ["cause"], registry=registry
         )
         self.errors = Counter(
             "biaswatch_review_errors", "Failures of the reviewer", ["cause"], registry=registry
         )
-        for counter, causes in ((self.drops, _DROPS), (self.errors, _ERRORS)):
-            for cause in causes:
-                counter.labels(cause)
+        counters = {self.verdicts: BY_VERDICT.values(), self.drops: _DROPS, self.errors: _ERRORS}
+        for counter, labels in counters.items():
+            for label in labels:
+                counter.labels(label)
         registry.register(self)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:

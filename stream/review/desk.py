@@ -9,6 +9,7 @@ from ...processors.errors import quoted
 from ...processors.flagging.results import Verdict
 from ...sinks.verdicts import metrics as causes
 from ...sinks.verdicts.budget import Budget
+from ...sinks.verdicts.figures import BY_VERDICT
 from ...sinks.verdicts.metrics import ReviewMetrics
 from ...sinks.verdicts.references import Reference, standing
 from ...sinks.verdicts.writing import reviewed, save_verdicts
@@ -125,6 +126,8 @@ class Desk:
             self._model_rest = _Rest()
             stored = save_verdicts(self._connection, self._flagger, verdicts, now)
             self._metrics.drops.labels(causes.GONE).inc(len(verdicts) - stored)
+            for verdict in verdicts.values():
+                self._metrics.verdicts.labels(BY_VERDICT[verdict.biased]).inc()
             return
         if not self._model_rest.seconds:
             cause = quoted(next(iter(failures.values())), 200)

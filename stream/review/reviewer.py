@@ -16,8 +16,8 @@ from ...sinks.store import Store
 from ...sinks.verdicts.budget import Budget
 from ...sinks.verdicts.figures import read_figures
 from ...sinks.verdicts.metrics import OTHER, ReviewMetrics
+from ...sinks.verdicts.sampling import sampled_clocks
 from ...sinks.verdicts.writing import Described, record_flagger
-from ...sinks.windows import MAX_SOURCES
 from .desk import Desk, Flag
 from .orders import encode
 from .planner import Planner
@@ -96,8 +96,7 @@ class Reviewer:
         """Every worker exports what the store holds, and only the owner orders."""
         terms, metrics, now = self.terms, self._metrics, time.time()
         try:
-            clocks = self._store.clocks(self._analyses, terms.zone, now)
-            clocks = dict(sorted(clocks.items(), key=lambda it: (-it[1], it[0]))[:MAX_SOURCES])
+            clocks = sampled_clocks(self._store, self._analyses, terms.zone, now)
             order = self._planner.plan(clocks) if deliver else None
             of = self._store.connection, terms.described.flagger, self._analyses
             metrics.figures = read_figures(*of, clocks, now, terms.min_statements)

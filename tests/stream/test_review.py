@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -43,7 +44,7 @@ def planted(days):
 
 
 def is_even(text):
-    return int(text.split("After ")[1].split()[0]) % 2 == 0
+    return bool(re.search(r"After \d*[02468] ", text))
 
 
 def judging(prompt):

@@ -9,6 +9,7 @@ from biaswatch.sinks.connection import select
 from biaswatch.sinks.verdicts.budget import Budget
 from biaswatch.sinks.verdicts.figures import read_figures
 from biaswatch.sinks.verdicts.metrics import ReviewMetrics
+from biaswatch.sinks.verdicts.sampling import sampled_clocks
 from biaswatch.sinks.verdicts.writing import Described, record_flagger
 from biaswatch.stream.review.desk import Desk
 from biaswatch.stream.review.orders import encode
@@ -54,7 +55,7 @@ class Reviewing:
         return self.model(texts)
 
     def _clocks(self):
-        return self.store.clocks([ANALYSIS.id], UTC, self.now)
+        return sampled_clocks(self.store, [ANALYSIS.id], UTC, self.now)
 
     def plan(self):
         """Twice, since a slot has to stand still before it is sampled."""

@@ -133,10 +133,7 @@ def test_a_busy_slot_counts_for_as_much_as_it_holds(server):
     made = [statement(f"busy{n}1", "left", 0, NOON) for n in range(810)]
     quiet = (NOON - timedelta(minutes=10 * (1 + n % 9)) for n in range(90))
     made += (statement(f"quiet{n}0", "left", 0, when) for n, when in enumerate(quiet))
-    made += [
-        statement("undated1", "left", 0, None),
-        statement("old1", "left", 0, NOON - timedelta(2)),
-    ]
+    made.append(statement("old1", "left", 0, NOON - timedelta(2)))
     put(server, made, live=True)
     reviewing = Reviewing(server, 120, now=NOON.timestamp() + 599).run()
     assert reviewing.counts("sample") == {"not_biased": 60, "waiting": 30}
