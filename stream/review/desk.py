@@ -24,6 +24,7 @@ Flag = Callable[[Sequence[str]], Sequence[Verdict | str]]
 _BATCH = 4
 _ORDER_SECONDS = 600
 _FIRST_REST_SECONDS, _MODEL_REST_SECONDS, _STATEMENT_REST_SECONDS = 2, 600, 3600
+_HEAD_START_SECONDS = 1
 _REMEMBERED = 10_000
 
 
@@ -75,7 +76,7 @@ class Desk:
         resting = False
         for urgent, listed in ((True, order.urgent), (False, order.routine)):
             texts = self._texts(listed)
-            ready = [each for each in texts if self._rests.get(each, _Rest()).until <= now]
+            ready = self._ready(texts, now)
             resting |= len(ready) < len(texts)
             if not ready:
                 continue
@@ -89,6 +90,18 @@ class Desk:
         if not resting:
             self._finished = order
         return False
+
+    def _ready(self, listed: Iterable[Reference], now: float) -> list[Reference]:
+        """Those that failed least go first, or a few refused ones would pass for a dead model."""
+        rests = {each: self._rests.get(each, _Rest()) for each in listed}
+        # So that an untried statement goes first even where it is less urgent.
+        may_retry = now >= self._model_rest.until + _HEAD_START_SECONDS
+        ready = (
+            it
+            for it, rest in rests.items()
+            if not rest.seconds or (may_retry and rest.until <= now)
+        )
+        return sorted(ready, key=lambda each: rests[each].seconds)
 
     def _is_old(self, order: Order) -> bool:
         return abs(self._clock() - order.asked_at) > _ORDER_SECONDS

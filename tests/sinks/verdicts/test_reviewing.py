@@ -128,6 +128,18 @@ def test_a_statement_that_is_always_refused_holds_up_no_other(server):
     assert "waiting" not in reviewing.counts("sample")
 
 
+def test_a_whole_batch_that_is_refused_does_not_pass_for_a_dead_model(server):
+    plant_shift(server)
+
+    def model(texts):
+        refused = reviewing.asked[:4]
+        return ["no" if text in refused else quoting([text])[0] for text in texts]
+
+    reviewing = Reviewing(server, 120, model=model)
+    assert reviewing.run().run(2).counts("shift")["waiting"] == 4
+    assert "waiting" not in reviewing.run(2).counts("sample")
+
+
 def test_a_busy_slot_counts_for_as_much_as_it_holds(server):
     """A tenth of the time has nine tenths of the statements, and only those are biased."""
     made = [statement(f"busy{n}1", "left", 0, NOON) for n in range(810)]
