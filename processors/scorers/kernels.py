@@ -5,6 +5,7 @@ token, and no step mixes two rows. Sums are in float64, so that their order leav
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -27,7 +28,10 @@ def _compiled(*types: str) -> Callable[[Any], Any]:
         try:
             return numba.njit(signature, cache=True, **_OPTIONS)(function)
         except Exception:
-            # Numba's cache is damaged or cannot be written, which must only cost time.
+            # Numba's cache is damaged or cannot be written, which must only cost time. Emptied,
+            # it serves again from the next start on.
+            with suppress(Exception):
+                numba.njit(cache=True)(function).recompile()
             return numba.njit(signature, **_OPTIONS)(function)
 
     return compile_

@@ -39,3 +39,19 @@ def test_normalising_gives_each_row_no_mean_and_a_unit_variance(values):
     expected = (wide - wide.mean(1, keepdims=True)) / np.sqrt(wide.var(1, keepdims=True) + 0.01)
     kernels.normalise(values, UNCHANGED[::-1].copy(), 0.01)
     assert values == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_damaged_cache_of_compiled_code_is_emptied(tmp_path, monkeypatch):
+    def double(values):
+        values[0] *= 2
+
+    def doubled():
+        kernel = kernels._compiled("f4[::1]")(double)
+        kernel(values := np.ones(1, np.float32))
+        return values[0], bool(kernel.stats.cache_hits)
+
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    assert doubled() == (2, False)
+    for path in tmp_path.rglob("*.nb?"):
+        path.write_bytes(b"damaged")
+    assert [doubled() for _ in range(3)] == [(2, False), (2, False), (2, True)]
