@@ -51,6 +51,7 @@ ENV PATH=/opt/venv/bin:$PATH \
     HOME=/tmp \
     XDG_CACHE_HOME=/opt/models \
     XDG_DATA_HOME=/var/lib \
+    NUMBA_CACHE_DIR=/tmp/numba \
     HF_HUB_OFFLINE=1 \
     PYTHONUNBUFFERED=1
 USER 10001:10001
@@ -59,7 +60,7 @@ WORKDIR /var/lib/biaswatch
 # The build fails here if the image needs the network or root.
 RUN --network=none mkdir /tmp/trial \
     && HOME=/tmp/trial TMPDIR=/tmp/trial biaswatch doctor --store /tmp/trial/store \
-    && rm -r /tmp/trial
+    && rm -rf /tmp/trial /tmp/numba
 
 EXPOSE 9464
 HEALTHCHECK --interval=15s --timeout=10s --start-period=60s \

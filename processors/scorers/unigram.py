@@ -3,8 +3,10 @@
 That library's tree of our 250,000 pieces takes 300 MB in every worker, and a second to build.
 """
 
+import functools
 import math
 from array import array
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from tokenizers import Tokenizer
 
 # What SentencePiece takes off the lowest score, for a character that no piece holds.
 _UNKNOWN_PENALTY = 10
+_WORDS_KEPT, _KEPT_CHARS = 20_000, 12
 
 
 class _Model(msgspec.Struct):
@@ -44,13 +47,18 @@ class Unigram:
         self._unknown_score = min(self._scores) - _UNKNOWN_PENALTY
         steps = {"normalizer": file.normalizer, "pre_tokenizer": file.pre_tokenizer}
         empty = {"type": "Unigram", "vocab": [("<unk>", 0.0)]}
+        self._known_pieces = functools.lru_cache(_WORDS_KEPT)(self._pieces)
         self._steps: Any = Tokenizer.from_buffer(msgspec.json.encode({**steps, "model": empty}))
 
     def __call__(self, text: str) -> list[int]:
         words = self._steps.pre_tokenizer.pre_tokenize_str(
             self._steps.normalizer.normalize_str(text)
         )
-        return [number for word, _ in words for number in self._pieces(word)]
+        # Chinese has no spaces, and its long runs do not come again.
+        cuts = (
+            self._known_pieces(w) if len(w) <= _KEPT_CHARS else self._pieces(w) for w, _ in words
+        )
+        return list(chain(*cuts))
 
     def _pieces(self, word: str) -> list[int]:
         """The cut whose scores have the highest sum. Of equal ones, the first found stands."""
