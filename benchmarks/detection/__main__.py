@@ -24,11 +24,11 @@ from .figure import figure
 from .tables import report, tuning_table
 
 SIZES = {
-    "news": Sizes(scan=24, dev=60, train=120, test=60),
-    "sexism": Sizes(scan=40, dev=160, train=300, test=100),
-    "gender": Sizes(scan=20, dev=50, train=100, test=50),
-    "misogyny": Sizes(scan=20, dev=50, train=100, test=50),
-    "misandry": Sizes(scan=20, dev=50, train=100, test=50),
+    "news": Sizes(scan=18, dev=45, train=120, test=45),
+    "sexism": Sizes(scan=40, dev=160, train=200, test=60),
+    "gender": Sizes(scan=16, dev=40, train=320, test=40),
+    "misogyny": Sizes(scan=16, dev=40, train=200, test=40),
+    "misandry": Sizes(scan=16, dev=40, train=320, test=40),
 }
 _SAMPLES = {
     "scan": "development texts that get all 13 perspectives",
