@@ -26,9 +26,9 @@ from .tables import report, tuning_table
 SIZES = {
     "news": Sizes(scan=18, dev=45, train=120, test=45),
     "sexism": Sizes(scan=40, dev=160, train=200, test=60),
-    "gender": Sizes(scan=16, dev=40, train=320, test=40),
+    "gender": Sizes(scan=16, dev=40, train=90, test=40),
     "misogyny": Sizes(scan=16, dev=40, train=200, test=40),
-    "misandry": Sizes(scan=16, dev=40, train=320, test=40),
+    "misandry": Sizes(scan=16, dev=40, train=90, test=40),
 }
 _SAMPLES = {
     "scan": "development texts that get all 13 perspectives",
