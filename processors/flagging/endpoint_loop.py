@@ -3,7 +3,8 @@
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from ..errors import BiaswatchError
@@ -18,6 +19,7 @@ class Loop:
         self._loop = asyncio.new_event_loop()
         self._slots = asyncio.Semaphore(concurrency)
         self._lock, self._closed = threading.Lock(), False
+        self._awaited: set[Future[Any]] = set()
         threading.Thread(target=self._serve, name="endpoint", daemon=True).start()
 
     def map(
@@ -28,12 +30,15 @@ class Loop:
             if self._closed:
                 raise ModelClosedError
             future = asyncio.run_coroutine_threadsafe(self._all(work, items), self._loop)
+            self._awaited.add(future)
         try:
             return future.result()
         except CancelledError:
             raise ModelClosedError from None
         finally:
-            future.cancel()
+            with self._lock:
+                self._awaited.discard(future)
+                future.cancel()
 
     def close(self, last: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Returns at once. `last` runs when all work has been cancelled."""
@@ -43,7 +48,13 @@ class Loop:
                 asyncio.run_coroutine_threadsafe(self._end(last), self._loop)
 
     def _serve(self) -> None:
-        self._loop.run_forever()
+        # Rich raises this on logging to a closed pipe. No caller may be left waiting then.
+        with suppress(SystemExit):
+            self._loop.run_forever()
+        with self._lock:
+            self._closed = True
+            for future in self._awaited:
+                future.cancel()
         self._loop.close()
 
     async def _all(

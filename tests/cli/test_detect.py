@@ -1,6 +1,7 @@
 import json
 import signal
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -162,7 +163,11 @@ def test_a_run_that_is_cut_short_ends_quietly_and_has_printed_its_verdicts(serve
     stuck = ending == "interrupt"
     server.answer = lambda prompt: HANG if stuck and "Day 9 " in prompt else "No"
     arguments = [*COMMAND, "detect", *server.flags, "--comments", "none", "posts.jsonl"]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    # A shell has its background jobs ignore Ctrl-C, and the tests may be one.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(arguments, **options) as process, ExitStack() as stack:
+        stack.callback(process.kill)
         assert json.loads(process.stdout.readline())["post_id"] == "0"
         if stuck:
             wait_for(lambda: any("Day 9 " in each for each in server.prompts))

@@ -41,9 +41,9 @@ SEXISM, NEWS = load_task("sexism"), load_task("news")
         (SEXISM, "sexist", "say perhaps", "say yes", "undecided"),
         (SEXISM, "sexist", "say yes", "say perhaps", "undecided"),
         (SEXISM, "sexist", "say yes", None, "undecided"),
-        (NEWS, "lexical", "say content", "say wording", "helpful"),
-        (NEWS, "lexical", "say wording", "say content", "harmful"),
-        (NEWS, "lexical", "say neutral", "say content", "unchanged"),
+        (NEWS, "lexical", "say informational", "say lexical", "helpful"),
+        (NEWS, "lexical", "say lexical", "say informational", "harmful"),
+        (NEWS, "lexical", "say none", "say informational", "unchanged"),
     ],
 )
 def test_only_a_comment_that_turns_right_and_wrong_is_an_example(
