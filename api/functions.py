@@ -49,7 +49,7 @@ def score(
         {"lang": lang, "scorer": scorer, "device": device, "precision": precision}
     )
     given = items_of([texts] if isinstance(texts, str) else texts)
-    scorers = {language.code: loaded for language, loaded in models.scorers(settings)}
+    scorers = {each.code: loaded for each, loaded in models.scorers(settings, whole_texts=True)}
     detected = len(settings.lang) != 1 and set(settings.scorer.values()) != {DEFAULT_SCORER}
     work: dict[Scorer, dict[int, str]] = {}
     for position, text in enumerate(given):

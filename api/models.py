@@ -6,6 +6,7 @@ from ..cli import models
 from ..cli.settings import Settings
 from ..processors.analysis import fingerprint
 from ..processors.lexicon.language import Language
+from ..processors.method import scores_attitude
 from ..processors.parser import Parser
 from ..processors.pipeline import Pipeline, Track
 from ..processors.scorers.base import Scorer, UnfitScorerError
@@ -16,16 +17,17 @@ _tracks: dict[tuple[object, ...], Track] = {}
 
 
 @functools.cache
-def scorer(name: str, device: str, precision: str = "auto") -> Scorer:
-    return load_scorer(name, device, precision=precision)
+def scorer(name: str, device: str, precision: str = "auto", attitude: bool = False) -> Scorer:
+    return load_scorer(name, device, precision=precision, attitude=attitude)
 
 
-def scorers(settings: Settings) -> list[tuple[Language, Scorer]]:
+def scorers(settings: Settings, whole_texts: bool = False) -> list[tuple[Language, Scorer]]:
     """As in the commands, a scorer that is named for no language does those that it can."""
     fit, faults = [], []
+    attitude = scores_attitude(models.method(settings)) and not whole_texts
     for language in models.languages(settings):
         name = models.name_of_scorer(settings, language.code)
-        loaded = scorer(name, settings.device, settings.precision)
+        loaded = scorer(name, settings.device, settings.precision, attitude)
         try:
             loaded.check(language.code, language.probe)
             fit.append((language, loaded))

@@ -10,6 +10,7 @@ import msgspec
 from ..cli.models import name_of_scorer
 from ..cli.settings import Settings
 from ..processors.errors import UsageError, quoted
+from ..processors.method import method_name
 from ..processors.records import KINDS, Post, Statement
 from ..stream.readers.dates import parse_time
 from ..stream.readers.refusals import RefusalError
@@ -19,8 +20,8 @@ from .posts import EMPTY, rows_of
 
 ATTRS_KEY = "biaswatch"
 _MARKS = {"pair", "kind", "score"}
-_NAMES = ("source", "post_id", "lang", "pair", "concept", "word", "attribute", "analysis")
-_NEEDED = {*_MARKS, *_NAMES, "created_at", "sentence", "text", "side", "cap"}
+_NAMES = ("source", "post_id", "lang", "pair", "concept", "word", "analysis")
+_NEEDED = {*_MARKS, *_NAMES, "attribute", "created_at", "sentence", "text", "side", "cap"}
 
 
 def statements_in(data: Any, settings: Settings) -> Found:
@@ -71,9 +72,8 @@ def _add(found: Found, row: dict[str, Any]) -> None:
     if row.get("wording_hash"):
         found.wordings[len(found.statements)] = str(row["wording_hash"])
     side, kind, sentence = row["side"], row["kind"], int(row["sentence"])
-    found.statements.append(
-        Statement(post, sentence, text, side=side, kind=kind, score=float(score), **names)
-    )
+    known = {"side": side, "kind": kind, "score": float(score), "attribute": row["attribute"]}
+    found.statements.append(Statement(post, sentence, text, **known, **names))
 
 
 def _number(value: Any) -> Any:
@@ -86,7 +86,8 @@ def _check_options(found: Found, settings: Settings) -> None:
     """An option that cannot take effect must not seem to."""
     paper = settings.method == "paper"
     fits = {
-        "method": all((cap is None) == paper for cap in found.caps.values()),
+        "method": all((cap is None) == paper for cap in found.caps.values())
+        and all(method_name(each.recipe.guards) == settings.method for each in found.about),
         "scorer": all(
             each.recipe.scorer == name_of_scorer(settings, each.recipe.lang) for each in found.about
         )

@@ -21,9 +21,11 @@ from ..stream.readers.inputs import Inputs
 from ..stream.readers.options import ReadOptions
 from . import models
 from .front_page import FrontPage
+from .selection import held_by_monitor
 from .settings import Settings
 
 if TYPE_CHECKING:
+    from ..sinks.history import Held
     from ..sinks.http import Page
     from ..sinks.metrics import Metrics
     from ..sinks.periods import Periods
@@ -84,10 +86,13 @@ def writer(settings: Settings, store: Store, analyses: Sequence[Analysis]) -> Wr
     return Writer(store, analyses, settings.author_key, settings.keep_text, settings.retention)
 
 
-def windows(settings: Settings, store: Store, analyses: Sequence[Analysis]) -> Windows:
+def windows(
+    settings: Settings, store: Store, analyses: Sequence[Analysis], earlier: Sequence[Held] = ()
+) -> Windows:
     from ..sinks.windows import Windows
 
-    return Windows(store, analyses, settings.windows, settings.timezone, settings.min_statements)
+    terms = settings.windows, settings.timezone, settings.min_statements
+    return Windows(store, analyses, *terms, earlier=earlier)
 
 
 def drift_settings(settings: Settings) -> DriftSettings:
@@ -145,10 +150,12 @@ def monitor(settings: Settings, store: Store, site: Site) -> Monitor:
     from ..stream.monitor import Monitor
 
     built = models.pipeline(settings)
+    earlier = [held for held in held_by_monitor(store, settings, built.analyses) if held.differs]
     site.metrics.analyses = built.analyses
+    site.metrics.earlier = [*{held.id: held.analysis for held in earlier}.values()]
     site.page = FrontPage(settings, store, site.metrics)
     of = settings, store, built.analyses
-    keepers = windows(*of), watcher(*of), periods(settings, store)
+    keepers = windows(*of, earlier), watcher(*of), periods(settings, store)
     return Monitor(built, writer(*of), *keepers, site.metrics, site.health)
 
 

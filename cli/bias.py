@@ -26,15 +26,14 @@ def bias(settings: Settings, selection: Selection, by: Unit | None, form: str) -
 
     zone, least = settings.timezone, settings.min_statements
     with assembly.store_of(settings, write=False) as store:
+        shown = select_held(store, settings, selection)
         rows = [
-            row
-            for held in select_held(store, settings, selection)
-            for row in bias_rows(store, held, by, zone, least, selection.span)
+            row for held in shown for row in bias_rows(store, held, by, zone, least, selection.span)
         ]
     if form == "json":
         print_json(rows)
     elif form == "csv":
         print_csv(rows, BIAS_FIELDS)
     else:
-        print_bias_table(rows, by or "period", with_analysis=bool(selection.analyses))
+        print_bias_table(rows, by or "period", with_analysis=selection.is_mixed(shown))
         print(f"\n{SIGN_NOTE}" + (f" Periods are cut in {settings.timezone}." if by else ""))

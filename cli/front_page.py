@@ -33,11 +33,10 @@ class FrontPage:
             return html
 
     def _render(self, show_text: bool) -> str:
-        from ..sinks.history import choose
         from .report import page
+        from .selection import held_by_monitor
 
-        own = {analysis.id for analysis in self._metrics.analyses}
-        held, _ = choose(self._store, lambda analysis_id, _: analysis_id in own)
+        held = held_by_monitor(self._store, self._settings, self._metrics.analyses)
         windows = stored.windows if (stored := self._metrics.stored) else ()
         return page(
             self._store, self._settings, held, live=True, windows=windows, show_text=show_text

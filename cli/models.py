@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from ..processors.errors import UsageError, quoted
 from ..processors.lexicon.language import Language, load_languages
-from ..processors.method import Method, build_method, method_name
+from ..processors.method import Method, build_method, method_name, scores_attitude
 from ..processors.parser import Parser, import_spacy_for
 from ..processors.pipeline import Pipeline, Track
 from ..processors.scorers.base import Scorer, UnfitScorerError
@@ -41,14 +41,16 @@ def name_of_scorer(settings: Settings, lang: str) -> str:
     return scorer_name(settings.scorer.get(lang) or settings.scorer.get("") or DEFAULT_SCORER)
 
 
-def scorers(settings: Settings) -> list[tuple[Language, Scorer]]:
+def scorers(settings: Settings, whole_texts: bool = False) -> list[tuple[Language, Scorer]]:
     """A scorer that is named for no language is used for those that it can do, and no other
-    takes its place in the rest: they are left unmeasured."""
+    takes its place in the rest: they are left unmeasured. It scores the method's statements, or
+    else `whole_texts`."""
+    attitude = scores_attitude(method(settings)) and not whole_texts
 
     @functools.cache
     def load(name: str, labels: tuple[str, ...]) -> Scorer:
         log.info("loading the scorer %s", name)
-        return load_scorer(name, settings.device, labels, settings.precision)
+        return load_scorer(name, settings.device, labels, settings.precision, attitude)
 
     fit: list[tuple[Language, Scorer]] = []
     unfit: dict[str, UnfitScorerError] = {}

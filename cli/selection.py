@@ -5,16 +5,17 @@ from __future__ import annotations
 import functools
 import logging
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..processors.analysis import Analysis, recipe_for
+from ..processors.analysis import Analysis, Lists, differences
 from ..processors.errors import UsageError, quoted
-from ..processors.method import method_name
+from ..processors.lexicon.language import Language, load_languages
+from ..processors.method import Method, method_name
 from . import models, values
 from .settings import METHOD, Settings
 
@@ -42,6 +43,10 @@ class Selection:
         from ..processors.series import Span
 
         return Span(self.since, self.until)
+
+    def is_mixed(self, shown: list[Held]) -> bool:
+        """Whether a table has to name each row's analysis."""
+        return bool(self.analyses) or len({held.differs for held in shown}) > 1
 
 
 _OPTIONS = (
@@ -80,6 +85,10 @@ def select_held(store: Store, settings: Settings, selection: Selection) -> list[
 
     ids = selection.analyses
     shown, others = choose(store, _named(ids) if ids else _current(settings), newest_only=not ids)
+    if not ids:
+        shown = _with_stand_ins(settings, shown, others)
+        taken = {(held.source, held.id) for held in shown}
+        others = [held for held in others if (held.source, held.id) not in taken]
     every = shown + others
     _check_held("analysis", set(ids) - {"all"}, {held.id for held in every})
     _check_held("source", {selection.source} - {None}, {held.source for held in every})
@@ -94,8 +103,35 @@ def select_held(store: Store, settings: Settings, selection: Selection) -> list[
         for some in (shown, others)
     )
     _name_what_is_missing(store, shown)
+    _name_stand_ins(shown)
     _name_others(others, shown)
     return shown
+
+
+def held_by_monitor(store: Store, settings: Settings, analyses: Sequence[Analysis]) -> list[Held]:
+    """The series that a process shows which measures with these analyses."""
+    from ..sinks.history import choose
+
+    own = tuple(analysis.id for analysis in analyses)
+    return _with_stand_ins(settings, *choose(store, _named(own)))
+
+
+def _with_stand_ins(settings: Settings, shown: list[Held], others: list[Held]) -> list[Held]:
+    """Adds the series that no analysis of these settings has measured, each with what differs."""
+    from ..sinks.history import stand_ins
+
+    @functools.cache
+    def languages(method: Method) -> dict[str, Language]:
+        return {each.code: each for each in load_languages(method, settings.wordlists)}
+
+    def described(held: Held) -> Held:
+        recipe = held.analysis.recipe
+        today = models.method(settings), models.name_of_scorer(settings, recipe.lang)
+        language = languages(frozenset(recipe.guards)).get(recipe.lang)
+        return replace(held, differs=tuple(differences(held.analysis, *today, language)))
+
+    wanted = [h for h in others if h.analysis.recipe.lang in settings.lang or not settings.lang]
+    return sorted([*shown, *map(described, stand_ins(shown, wanted))], key=lambda held: held.series)
 
 
 def _named(ids: tuple[str, ...]) -> Callable[[str, Analysis], bool]:
@@ -105,11 +141,10 @@ def _named(ids: tuple[str, ...]) -> Callable[[str, Analysis], bool]:
 def _current(settings: Settings) -> Callable[[str, Analysis], bool]:
     """Goes by the settings alone, so that reading a store needs no models and no network."""
     method = models.method(settings)
-    recipes = {
-        recipe_for(language, pair, method, models.name_of_scorer(settings, language.code))
-        for language in models.languages(settings)
-        for pair in language.pairs
-    }
+    recipes = set()
+    for language in models.languages(settings):
+        lists, scorer = Lists(language, method), models.name_of_scorer(settings, language.code)
+        recipes |= {lists.recipe(pair, scorer) for pair in language.pairs}
     return lambda _, analysis: analysis.recipe in recipes
 
 
@@ -137,6 +172,19 @@ def _name_what_is_missing(store: Store, shown: list[Held]) -> None:
             log.warning(
                 "gaps in the feed of %s, which `biaswatch gaps` lists: %d", quoted(source), count
             )
+
+
+def _name_stand_ins(shown: list[Held]) -> None:
+    groups: dict[tuple[str, ...], dict[str, None]] = {}
+    for held in (held for held in shown if held.differs):
+        groups.setdefault(held.differs, {})[" ".join(held.series[1:])] = None
+    for differs, names in groups.items():
+        log.warning(
+            "nothing of %s was measured with these settings, so the newest stored analysis is "
+            "shown: %s",
+            ", ".join(names),
+            "; ".join(differs),
+        )
 
 
 def _name_others(others: list[Held], shown: list[Held]) -> None:

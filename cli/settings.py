@@ -63,7 +63,7 @@ class Settings:
     # Secrets have no flags, since a process's arguments are visible to other users.
     author_key: str | None = _setting(None, values.secret, "", "The key for hashing authors.")
 
-    method: str = _setting("guarded", values.one_of(PRESETS), "paper|guarded", "The method.")
+    method: str = _setting("mentions", values.one_of(PRESETS), "|".join(PRESETS), "The method.")
     with_guards: tuple[str, ...] = _setting("", _GUARDS, "A,B", "Guards to add to the method.")
     without_guards: tuple[str, ...] = _setting("", _GUARDS, "A,B", "Guards to take from it.")
     wordlists: tuple[Path, ...] = _setting(

@@ -70,7 +70,7 @@ def extract(settings: Settings, paths: tuple[Path, ...]) -> None:
 @with_settings(*SCORING, "encoding")
 def score(settings: Settings) -> None:
     """Score standard input, one text a line, and print one JSON line for each."""
-    scorers = {language.code: scorer for language, scorer in models.scorers(settings)}
+    scorers = {each.code: scorer for each, scorer in models.scorers(settings, whole_texts=True)}
     # With one language named, every line is taken to be in it.
     detected = len(settings.lang) != 1 and set(settings.scorer.values()) != {DEFAULT_SCORER}
     typed = sys.stdin.isatty()

@@ -118,7 +118,7 @@ def study(settings: Settings, selection: Selection, form: str, **options: Any) -
 
     study_one, records = studier(settings, **options), []
     with assembly.store_of(settings, write=False) as store:
-        for held in select_held(store, settings, selection):
+        for held in (shown := select_held(store, settings, selection)):
             zone = settings.timezone
             kinds = read_kinds(store.connection, held.source, held.id, zone, selection.span)
             about = asdict(held.names) | {"by": options["by"], "seed": options["seed"]}
@@ -126,4 +126,4 @@ def study(settings: Settings, selection: Selection, form: str, **options: Any) -
     if form == "json":
         print_json(records)
     else:
-        print_study(records, options["by"], settings.timezone, bool(selection.analyses))
+        print_study(records, options["by"], settings.timezone, selection.is_mixed(shown))

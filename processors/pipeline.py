@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from .analysis import Analysis, recipe_for
+from .analysis import Analysis, Lists
 from .detection import with_language
-from .extraction.extractor import Extractor, Gated
+from .extraction.extractor import ClauseExtractor, Gated
+from .extraction.mentions import MentionExtractor
 from .lexicon.language import Language
-from .method import Guard, Method
+from .method import EVERY_MENTION, Guard, Method
 from .parser import Parser
 from .records import Post, Statement
 from .scorers.base import Scorer
@@ -42,14 +43,11 @@ class Track:
         self.language = language
         self.scorer = scorer
         self.parser = parser
-        self.extractor = Extractor(language, method, parser, scorer.aimed)
+        kind = MentionExtractor if EVERY_MENTION in method else ClauseExtractor
+        self.extractor = kind(language, method, parser, scorer.aimed)
+        lists, models = Lists(language, method), (scorer.revision, scorer.labels, parser.version)
         self.analyses = {
-            pair.id: Analysis(
-                recipe_for(language, pair, method, scorer.name),
-                scorer.revision,
-                scorer.labels,
-                parser.version,
-            )
+            pair.id: Analysis(lists.recipe(pair, scorer.name), *models, lists.parts(pair))
             for pair in language.pairs
         }
 
@@ -107,21 +105,23 @@ def _run(
             pulse()
     with result.stage("score"):
         sentiments = track.scorer([finding.view for *_, finding in found], pulse)
-    for (index, sentence, finding), sentiment in zip(found, sentiments, strict=True):
+    for (index, each, finding), sentiment in zip(found, sentiments, strict=True):
+        pair, target = finding.hit.pair, finding.hit.target
+        assert pair and target
         yield (
             index,
             Statement(
                 post=result.posts[index],
-                sentence=sentence.number,
-                text=sentence.written,
+                sentence=each.sentence.number,
+                text=finding.passage or each.sentence.written,
                 lang=lang,
-                pair=finding.pair.id,
-                side=finding.target.side,
-                concept=finding.target.concept,
-                kind=finding.target.kind,
-                word=finding.target.entry.word,
+                pair=pair.id,
+                side=target.side,
+                concept=target.concept,
+                kind=target.kind,
+                word=target.entry.word,
                 attribute=finding.attribute,
                 score=sentiment.score,
-                analysis=track.analyses[finding.pair.id].id,
+                analysis=track.analyses[pair.id].id,
             ),
         )

@@ -98,10 +98,11 @@ Event = Post | Deletion | Gap
 
 @dataclass(frozen=True, slots=True)
 class Statement:
-    """A sentence's attitude toward one target word, under one analysis."""
+    """A writer's attitude toward one target word, under one analysis."""
 
     post: Post
     sentence: int
+    # The sentence, with those around it that the scorer read too.
     text: str
     lang: str
     pair: str
@@ -109,7 +110,7 @@ class Statement:
     concept: str
     kind: Kind
     word: str
-    attribute: str
+    attribute: str | None
     score: float
     analysis: str
 

@@ -28,7 +28,7 @@ class Series:
 
     sample: Sample
     times: Times
-    # The target and the attribute, as the word lists have them.
+    # The target and the attribute, as the word lists have them. The attribute may be empty.
     word: NDArray[np.object_]
     attribute: NDArray[np.object_]
     # A hash of the post, the sentence and the target, by which the statement's text is found.
@@ -97,7 +97,7 @@ def kinds_of(statements: Sequence[Statement], zone: tzinfo = UTC) -> Kinds:
             *(each.kind == "implicit", each.side == "right", each.score),
             *stamp(each.post.created_at),
             _hash(each.post.author) if each.post.author else UNKNOWN_AUTHOR,
-            *(_hash(wording(each.text)), each.word, each.attribute, statement_key(each)),
+            *(_hash(wording(each.text)), each.word, each.attribute or "", statement_key(each)),
         )
         for each in statements
     ]

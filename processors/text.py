@@ -34,6 +34,10 @@ _MENTIONS = re.compile(rf"@(?<![A-Za-z0-9_]@){_HANDLE}(?:\s+@{_HANDLE})*")
 _REPOST_MARK = re.compile(r"^\s*RT @\w+:")
 # On Weibo, what others wrote earlier follows this mark.
 _REPOST_CHAIN = re.compile(r"(?<!:)// ?@[\w-]+ ?[:：]")
+# Markdown and mail quote with ">". It also opens ">50%", a face such as ">_<", and a spoiler.
+_QUOTED_LINE = re.compile(r"^[ \t]*(?:>|＞|&gt;)(?![\d$=!:]|.?(?:<|&lt;)).*", re.MULTILINE)
+# A whole handle or hashtag. Weibo closes its tags.
+TAG = re.compile(rf"@(?<![A-Za-z0-9_]@){_HANDLE}|#\w+(?:(?<=[{HAN}])#)?")
 _HASHTAG = re.compile(r"#(\w*)")
 _WORD_JOINT = re.compile(r"_|(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff\ue000-\uf8ff]")
@@ -90,6 +94,16 @@ def _pieces(sentence: str) -> list[str]:
 def own_words(text: str) -> str:
     """A post without the chain of earlier posts that it passes on."""
     return _REPOST_CHAIN.split(text, maxsplit=1)[0] if "//" in text else text
+
+
+def without_quoted_lines(text: str) -> str:
+    return _QUOTED_LINE.sub("", text) if ">" in text or "＞" in text or "&gt;" in text else text
+
+
+def as_word(tag: str) -> str:
+    """A handle or a hashtag as one word, with a rare letter in place of its sign."""
+    letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", tag)).lower()
+    return {"@": "\u0298", "#": "\u01c2"}[tag[0]] + letters
 
 
 def without_links(text: str) -> str:

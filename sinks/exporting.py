@@ -118,7 +118,7 @@ def _record(held: Held, fields: Sequence[Any]) -> Row:
     values = (
         *(held.source, post_id, when_of(seconds, precision), recipe.lang, recipe.pair, concept),
         # ClickHouse can be out by one bit when it reads a number from JSON.
-        *(kind, word, attribute, sentence, text or None, round(float(score), 12), held.id, side),
-        *(author, wording, weight, recipe.cap),
+        *(kind, word, attribute or None, sentence, text or None, round(float(score), 12)),
+        *(held.id, side, author, wording, weight, recipe.cap),
     )
     return dict(zip(STATEMENT_FIELDS, values, strict=True))

@@ -1,6 +1,6 @@
 """Bias rows over all time or by calendar period, computed from the stored statements."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from datetime import UTC, tzinfo
 
@@ -36,10 +36,16 @@ class Held:
     source: str
     id: str
     analysis: Analysis
+    # Where it stands in for an analysis of today's settings: how it differs, in words.
+    differs: tuple[str, ...] = ()
+
+    @property
+    def series(self) -> tuple[str, str, str]:
+        return self.source, self.analysis.recipe.lang, self.analysis.recipe.pair
 
     @property
     def names(self) -> Names:
-        return Names(self.source, self.analysis.recipe.lang, self.analysis.recipe.pair, self.id)
+        return Names(*self.series, self.id)
 
 
 def choose(
@@ -53,15 +59,17 @@ def choose(
         for source, measured_by in measured
         if measured_by == analysis_id
     ]
-    chosen = {
-        (h.source, h.analysis.recipe.lang, h.analysis.recipe.pair, "" if newest_only else h.id): h
-        for h in held
-        if wanted(h.id, h.analysis)
-    }
+    chosen = {(*h.series, "" if newest_only else h.id): h for h in held if wanted(h.id, h.analysis)}
     shown = {(h.source, h.id) for h in chosen.values()}
     return [chosen[key] for key in sorted(chosen)], [
         h for h in held if (h.source, h.id) not in shown
     ]
+
+
+def stand_ins(shown: Sequence[Held], others: Sequence[Held]) -> list[Held]:
+    """For each series that only `others` have, the last used. So nothing stored disappears."""
+    covered = {held.series for held in shown}
+    return [*{held.series: held for held in others if held.series not in covered}.values()]
 
 
 def bias_rows(

@@ -36,6 +36,8 @@ class Metrics(Collector):
 
     def __init__(self, refusal_reasons: Iterable[str]) -> None:
         self.analyses: Sequence[Analysis] = ()
+        # Stored ones, whose windows are shown for series that no analysis of this process has.
+        self.earlier: Sequence[Analysis] = ()
         self.lag: Mapping[tuple[str, int], int] = {}
         # None while the store cannot be read: an old figure must not pass for a current one.
         self.stored: Snapshot | None = None
@@ -147,9 +149,9 @@ class Metrics(Collector):
             yield gauge(name, meaning, (), [((), value)])
         yield gauge(
             "analysis_info",
-            "1, labelled with what each analysis of this process stands for",
+            "1, labelled with what each analysis that this process shows stands for",
             ("analysis", "lang", "pair", "left", "right", "method", "scorer"),
-            ((_described(analysis), 1) for analysis in self.analyses),
+            ((_described(analysis), 1) for analysis in (*self.analyses, *self.earlier)),
         )
 
 

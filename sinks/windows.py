@@ -21,6 +21,7 @@ from .burials import Burials
 from .connection import Row, literals, select
 from .coverage import last_gap_ends, last_live_posts
 from .drift import read_drift
+from .history import Held, stand_ins
 from .newest import MAX_SOURCES, by_query, newest
 from .rivals import Rivals
 from .snapshot import Snapshot, Window
@@ -41,9 +42,13 @@ class Windows:
         zone: tzinfo = UTC,
         min_statements: int = MIN_STATEMENTS,
         clock: Callable[[], float] = time.time,
+        earlier: Sequence[Held] = (),
     ) -> None:
+        """Each of `earlier` has windows until one of `analyses` measures its series."""
         self._store = store
-        self._analyses = {analysis.id: analysis for analysis in analyses}
+        self._current = {analysis.id: analysis for analysis in analyses}
+        self._earlier = earlier
+        self._analyses = self._current | {held.id: held.analysis for held in earlier}
         self._lengths = {name: parse_window(name) for name in names}
         self._zone = zone
         self._min_statements = min_statements
@@ -76,7 +81,7 @@ class Windows:
             return any(bases.get((*key, *row)) != basis for row in rows)
 
         clocks = self.clocks()
-        measured = [key for key in self._store.measured() if key[1] in self._analyses]
+        measured = self._shown()
         self._burials.begin(clocks)
         rows: list[Row] = []
         written: dict[Key, str] = {}
@@ -91,6 +96,14 @@ class Windows:
         self._rivals.notice(written)
         return len(rows)
 
+    def _shown(self) -> list[Key]:
+        own = [
+            Held(source, analysis, self._current[analysis])
+            for source, analysis in self._store.measured()
+            if analysis in self._current
+        ]
+        return [(held.source, held.id) for held in (*own, *stand_ins(own, self._earlier))]
+
     def read(self) -> list[Window]:
         return self._read(self.clocks())
 
@@ -101,6 +114,9 @@ class Windows:
             FROM windows FINAL WHERE {self._own} AND window_name IN {literals(self._lengths)}
         """
         rows = select(self._store.connection, sql)
+        if self._earlier:
+            shown = set(self._shown())
+            rows = [row for row in rows if row[:2] in shown]
         windows = [
             Window(source, analysis, lang, pair, kind, name, ends_at, Figure(*figure))
             for source, analysis, lang, pair, kind, name, ends_at, *figure in rows
@@ -114,7 +130,7 @@ class Windows:
         clocks, connection = self.clocks(), self._store.connection
         live, gaps = last_live_posts(connection, clocks), last_gap_ends(connection)
         gaps = {source: seconds for source, seconds in gaps.items() if source in clocks}
-        drift = read_drift(connection, self._analyses, self._clock())
+        drift = read_drift(connection, self._current, self._clock())
         drift = [each for each in drift if each.source in clocks]
         return Snapshot(self._read(clocks), clocks, live, gaps, drift)
 

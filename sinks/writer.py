@@ -104,6 +104,7 @@ class Writer:
             "time_precision": precision.name.lower(),
             "copy_rank": copy_rank(self.key, post),
             "side": statement.side,
+            "attribute": statement.attribute or "",
             "text": statement.text if self._keep_text and not too_old else "",
             "author_hash": author_hash(self.key, post.author),
             "wording_hash": self.key.hash("wording", wording(statement.text)),

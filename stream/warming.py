@@ -21,6 +21,7 @@ def warm_up(monitor: Monitor, named: Collection[str]) -> None:
     }
     for lang in {next(iter(pipeline.tracks)), *named, *seen} & pipeline.tracks.keys():
         track = pipeline.tracks[lang]
+        track.parser.nlp("")
         listed = track.language.pairs[0].targets[0].entry, track.language.attributes[0]
         pipeline.measure([Post("", None, " ".join(each.word for each in listed), lang)])
     detect(_FOREIGN)

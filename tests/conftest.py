@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 from tenacity import Retrying, stop_after_delay, wait_fixed
 
 from biaswatch.processors.lexicon.language import load_languages
-from biaswatch.processors.method import build_method
+from biaswatch.processors.method import build_method, scores_attitude
 from biaswatch.processors.parser import Parser
 from biaswatch.processors.pipeline import Pipeline, Track
 from biaswatch.processors.scorers.choice import DEFAULT_SCORER, load_scorer
@@ -101,18 +101,30 @@ def scorer():
 
 
 @pytest.fixture(scope="session")
-def make_pipeline(scorer):
+def attitude_scorer():
+    return load_scorer(DEFAULT_SCORER, "cpu", attitude=True)
+
+
+@pytest.fixture(scope="session")
+def make_pipeline(scorer, attitude_scorer):
     """All the pipelines of a run share their models."""
     parser = functools.cache(Parser)
+    own = {False: scorer, True: attitude_scorer}
 
-    def make(preset="guarded", *, without=(), wordlists=(), scorer=scorer):
-        method = build_method(preset, removed=without)
+    def make(preset="guarded", *, without=(), added=(), wordlists=(), scorer=None):
+        method = build_method(preset, added, without)
+        scorer = scorer or own[scores_attitude(method)]
         languages = load_languages(method, wordlists)
         return Pipeline(
             [Track(each, method, scorer, parser(each.parser)) for each in languages], method
         )
 
     return make
+
+
+@pytest.fixture(scope="session")
+def mentions(make_pipeline):
+    return make_pipeline("mentions")
 
 
 @pytest.fixture(scope="session")

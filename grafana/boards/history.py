@@ -4,6 +4,8 @@ from grafana_foundation_sdk.builders import dashboard as builders
 from grafana_foundation_sdk.builders import table
 from grafana_foundation_sdk.models.common import VisibilityMode
 
+from biaswatch.processors.method import EVERY_MENTION
+
 from . import stored
 from .layout import address, board
 from .panels import KINDS, TOO_LITTLE, counts_chart, listing, sides_chart, style, unknown_as
@@ -34,7 +36,7 @@ def dashboard() -> builders.Dashboard:
     )
     means = sides_chart(
         "Each side's mean score",
-        "Mean sentiment about $left (left, dashed) and $right (right), from -1 to 1. It shows "
+        "Mean score of $left (left, dashed) and $right (right), from -1 to 1. It shows "
         "which side moved. A period with too little data for a bias is left out.",
         "none",
         by_period(f"{_UNIT} AND status = 'ok'", _by_side("mean")),
@@ -65,8 +67,10 @@ def _busiest_first(name: str, label: str, *within: str) -> builders.QueryVariabl
 def _analysis() -> builders.QueryVariable:
     where = "\n  AND ".join(map(equals, ("source", "lang", "pair")))
     used = "toString(toDate(toDateTime(intDiv(max(used_at), 1000)), 'UTC'))"
+    rule = f"if(position(any(description), '{EVERY_MENTION}') > 0, 'every mention', 'clauses only')"
     text = (
-        f"SELECT analysis, concat(analysis, ', last used ', {used}) AS shown FROM analyses\n"
+        f"SELECT analysis, concat(analysis, ', last used ', {used},\n"
+        f"  ', ', {rule}) AS shown FROM analyses\n"
         f"WHERE analysis IN (SELECT analysis FROM periods WHERE {where})\n"
         "GROUP BY analysis ORDER BY max(used_at) DESC, analysis DESC"
     )

@@ -11,7 +11,7 @@ from .queries import every, hidden, matches
 from .stored import AXIS
 
 _KEY = (
-    "**Bias** is the mean sentiment about a pair's right concept minus that about its left, from "
+    "**Bias** is the mean score of a pair's right concept minus that of its left, from "
     "-2 to 2. Above 0 favours the right. **Explicit** statements name the concept, and "
     "**implicit** ones its exemplars. An interval that holds 0 shows no bias either way."
 )

@@ -1,65 +1,88 @@
 """One language's way from a post's text to its findings."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..lexicon.language import Language, Pair
+from ..lexicon.language import Language
 from ..method import Guard, Method
 from ..parser import Parser
-from ..text import own_words, sentences
-from .gate import Candidate, Gate
+from ..text import own_words
+from .gate import Candidate
 from .parsing import parse
 from .prose import Prose
+from .search import Scope, Search, Sentence
 from .statements import Finding, find_statements
 from .words import Word
 
 
 @dataclass(frozen=True, slots=True)
 class Gated:
-    """A sentence that may hold statements of these pairs."""
+    """A sentence that may hold statements of one scope, among the sentences of its post."""
 
-    number: int
-    written: str
-    candidate: Candidate
-    pairs: Sequence[Pair]
+    sentences: Sequence[Sentence]
+    place: int
+    scope: Scope
+
+    @property
+    def sentence(self) -> Sentence:
+        return self.sentences[self.place]
+
+    @property
+    def candidate(self) -> Candidate:
+        return self.sentence.candidates[self.scope]
 
 
-class Extractor:
+class Extractor(ABC):
+    """Its three steps are apart, so that the parser gets a whole batch at once."""
+
     def __init__(self, language: Language, method: Method, parser: Parser, aimed: bool) -> None:
+        """`aimed` says that the scorer can be told which target is meant."""
         self._rules = language.rules
         self._method = method
         self._parser = parser
         self._aimed = aimed
         self._prose = Prose(language)
-        self._abbreviations = frozenset(language.rules.abbreviations)
-        self._any_pair = Gate(language, language.pairs)
-        # Each added pair gets a pass of its own, so that it changes no other pair's results.
-        kept = [pair for pair in language.built_in if _among(pair, language.pairs)]
-        self._passes = [(Gate(language, language.built_in), kept)] if kept else []
-        for pair in language.pairs:
-            if not _among(pair, kept):
-                self._passes.append((Gate(language, [pair, *language.built_in]), [pair]))
 
     def gate(self, text: str) -> Iterator[Gated]:
-        if Guard.SKIP_REPOSTS in self._method:
-            text = own_words(text)
-        if not self._any_pair.passes(self._prose.whole(text)):
-            return
-        for number, written in enumerate(sentences(text, self._abbreviations)):
-            prose = self._prose(written)
-            for gate, pairs in self._passes:
-                candidate = gate.search(prose)
-                if candidate and any(_among(hit.pair, pairs) for hit in candidate.targets):
-                    yield Gated(number, written, candidate, pairs)
+        sentences = self._sentences(own_words(text) if Guard.SKIP_REPOSTS in self._method else text)
+        for place, sentence in enumerate(sentences):
+            yield from (Gated(sentences, place, scope) for scope in sentence.candidates)
 
     def parse(self, gated: Sequence[Gated]) -> Iterator[list[Word]]:
-        if gated:
-            yield from parse(self._parser.nlp, self._rules, [each.candidate for each in gated])
+        """The words of each sentence, or none where it needs no parse."""
+        needed = [self._to_parse(each) for each in gated]
+        given = [candidate for candidate in needed if candidate]
+        parsed = parse(self._parser.nlp, self._rules, given) if given else iter(())
+        return (next(parsed) if candidate else [] for candidate in needed)
+
+    @abstractmethod
+    def _sentences(self, text: str) -> list[Sentence]: ...
+
+    @abstractmethod
+    def _to_parse(self, gated: Gated) -> Candidate | None: ...
+
+    @abstractmethod
+    def findings(self, gated: Gated, words: Sequence[Word]) -> list[Finding]: ...
+
+
+class ClauseExtractor(Extractor):
+    """A statement is a clause with a target and an attribute word."""
+
+    def __init__(self, language: Language, method: Method, parser: Parser, aimed: bool) -> None:
+        super().__init__(language, method, parser, aimed)
+        # An added pair is read beside the built-in ones alone, so it changes no other's results.
+        built_in = language.built_in
+        kept = [target for pair in language.pairs if pair in built_in for target in pair.targets]
+        added = [Scope(p.targets, [p, *built_in]) for p in language.pairs if p not in built_in]
+        self._search = Search(language, [Scope(kept, built_in), *added], self._prose, clause=True)
+
+    def _sentences(self, text: str) -> list[Sentence]:
+        return self._search(text, self._prose.whole(text))
+
+    def _to_parse(self, gated: Gated) -> Candidate:
+        return gated.candidate
 
     def findings(self, gated: Gated, words: Sequence[Word]) -> list[Finding]:
         found = find_statements(gated.candidate, words, self._rules, self._method, self._aimed)
-        return [finding for finding in found if _among(finding.pair, gated.pairs)]
-
-
-def _among(pair: Pair | None, pairs: Sequence[Pair]) -> bool:
-    return any(pair is other for other in pairs)
+        return [finding for finding in found if gated.scope.owns(finding.hit)]

@@ -1,10 +1,10 @@
-"""Finds listed words, so that only sentences that could be statements reach the parser."""
+"""Finds listed words, so that only sentences that could be statements go on."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from ahocorasick_rs import AhoCorasick
@@ -27,6 +27,11 @@ class Hit:
 
     def overlaps(self, other: "Hit") -> bool:
         return self.start < other.end and other.start < self.end
+
+    def span(self, text: str) -> tuple[int, int]:
+        """The last stop of "U.S." belongs to it."""
+        dotted = "." in text[self.start : self.end] and text.startswith(".", self.end)
+        return self.start, self.end + dotted
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,23 +79,31 @@ class Gate:
         self._attributes = _Search(((entry, None, None) for entry in language.attributes), gap)
         self._targets = _Search(((t.entry, pair, t) for pair in pairs for t in pair.targets), gap)
 
-    def passes(self, text: str) -> bool:
-        """Whether the text holds the letters of both a target word and an attribute word."""
+    def passes(self, text: str, clause: bool = True) -> bool:
+        """Whether the text holds the letters of a target and, for a `clause`, of an attribute."""
         folded = fold(text)
-        return bool(self._targets.indexes(folded) and self._attributes.indexes(folded))
+        found = self._targets.indexes(folded)
+        return bool(found and (not clause or self._attributes.indexes(folded)))
 
-    def search(self, text: str) -> Candidate | None:
-        """None unless the sentence has a target word and an attribute word."""
-        found = self.listed(text) if self.passes(text) else None
-        return found if found and found.targets and found.attributes else None
-
-    def listed(self, text: str) -> Candidate:
+    def hits(self, text: str) -> Candidate:
+        """Wherever the letters of a listed word stand, in any sense."""
         searched = text
         for pattern in self._ignored:
             searched = pattern.sub(lambda found: " " * len(found[0]), searched)
         folded = fold(searched)
-        found = Candidate(text, folded, self._spaced, [], [])
-        hits = self._targets.hits(folded) + self._attributes.hits(folded)
+        targets = self._targets.hits(folded)
+        return Candidate(text, folded, self._spaced, targets, self._attributes.hits(folded))
+
+    def listed(self, text: str) -> Candidate:
+        return self.narrowed(self.hits(text))
+
+    def narrowed(self, every: Candidate, pairs: Sequence[Pair] | None = None) -> Candidate:
+        """The hits that may be meant, as if no lists but `pairs` were loaded."""
+        found, folded = replace(every, targets=[], attributes=[]), every.folded
+        targets = every.targets
+        if pairs is not None:
+            targets = [hit for pair in pairs for hit in targets if hit.pair is pair]
+        hits = targets + every.attributes
         if not self._spaced:
             hits = self._whole_words(folded, hits)
         # Of two words of one list that overlap, the earlier and longer is the one that was meant.

@@ -118,10 +118,7 @@ def _tokens(nlp: Nlp, text: str, hits: dict[int, Hit]) -> list[tuple[int, int]]:
     starts, lengths = nlp.tokenizer(text).to_array(["IDX", "LENGTH"]).T
     edges = {0, len(text), *starts.tolist(), *(starts + lengths).tolist()}
     whole = [found.span() for found in re.finditer(_MENTION, text)]
-    for hit in hits.values():
-        # The last stop of "U.S." belongs to it.
-        dotted = "." in text[hit.start : hit.end] and text[hit.end : hit.end + 1] == "."
-        whole.append((hit.start, hit.end + dotted))
+    whole += (hit.span(text) for hit in hits.values())
     for start, end in whole:
         edges.difference_update(range(start, end))
         edges |= {start, end}

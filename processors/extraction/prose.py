@@ -5,11 +5,13 @@ import re
 from ..lexicon.language import Language
 from ..script import simplified
 from ..text import HAN, fold, plain, split_tail, without_links
-from ..views import unmarked
 
 # Weibo closes its tags, and they may hold spaces.
 _TOPIC = re.compile(r"#([^#]{1,60})#")
 _CHINESE_TAG = re.compile(r"#(\w+)")
+_HASHTAG = re.compile(r"#\w+")
+_NUMBER_JOINT = re.compile(r"(?<=[A-Za-z]{2})(?=\d)|(?<=\d)(?=[A-Za-z]{3})")
+_BETWEEN_TAGS = re.compile(r"(#\w+) ?(?=#\w)")
 # A longer topic at either end of a sentence is a slogan, and not a word of it.
 _LONGEST_WORD = 5
 
@@ -18,6 +20,10 @@ def _spelling(written: str) -> str:
     """A symbol needs no space around it: "I❤NY"."""
     ending = "(?![a-z])" if written.isalnum() else ""
     return f"({' ?'.join(map(re.escape, written.split()))}){ending}"
+
+
+def _spelt_out(tag: re.Match[str]) -> str:
+    return _NUMBER_JOINT.sub("_", tag[0])
 
 
 class Prose:
@@ -45,7 +51,6 @@ class Prose:
 
     def __call__(self, sentence: str) -> str:
         """Tags that trail the sentence are left out, except where it needs them to be whole."""
-        sentence = unmarked(sentence)
         if self._chinese:
             return self._with_topics(simplified(without_links(sentence)).replace("＃", "#"))
         words, tail = split_tail(self._respell(sentence))
@@ -56,6 +61,14 @@ class Prose:
         # A tag's capital says nothing about its sense.
         words = [w.lower() if w[0] == "#" and w[1:].istitle() else w for w in words]
         return self._respell(plain(" ".join(words)))
+
+    def with_tags(self, text: str) -> str:
+        """Keeps every tag, as words: "#Vote4Kim #Kim2030" gives "Vote 4 Kim, Kim 2030"."""
+        if self._chinese:
+            return simplified(plain(without_links(text).replace("＃", " ").replace("#", " ")))
+        if "#" in text:
+            text = _HASHTAG.sub(_spelt_out, _BETWEEN_TAGS.sub(r"\1, ", without_links(text)))
+        return self._respell(plain(text))
 
     def _respell(self, text: str) -> str:
         if any(map(text.lower().__contains__, self._last_parts)):

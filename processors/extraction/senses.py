@@ -1,7 +1,7 @@
 """Tests a word against the senses that its word list states."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 from ..lexicon.entries import Entry, folded
@@ -12,6 +12,9 @@ from .words import Word
 
 _MODIFIERS = frozenset({"compound", "compound:nn", "amod", "nmod"})
 _CHINESE_NAME = re.compile(r"[^\W的是很了在有]{1,12}")
+_NAME_BEFORE = re.compile(r"\b([A-Z][a-z]\w*) $")
+# It may follow the last stop of "U.S.".
+_NAME_AFTER = re.compile(r"(?:(?<=\.\w)\.)? ([A-Z][a-z]\w*)")
 _SPECIFIERS = frozenset({"det", "poss", "nmod:poss", "nummod", "case"})
 
 
@@ -54,11 +57,42 @@ def fits(place: Place, word: Word, words: Sequence[Word]) -> bool:
             and (sense.modifier or word.dep not in _MODIFIERS)
             and (sense.subject or word.dep not in SUBJECTS)
             and (sense.bare or place.inflected or word.has(_SPECIFIERS) or word.dep in _MODIFIERS)
-            and (sense.in_name or not any(_names_beside(place, word, words)))
-            and (sense.surname or _names_beside(place, word, words) != (True, False))
+            and _allows(sense, *names)
         )
 
+    names = _names_beside(place, word, words)
     return _fits_all(place, by_parse)
+
+
+def fits_unparsed(place: Place, common: Container[str], judged: bool) -> bool | None:
+    """None where only a parse can tell.
+
+    Capitals show a longer name, but not on `common` words, nor on the word before the target if
+    that has `judged` it. On the first word of a sentence they leave it open.
+    """
+    if not place.entry.senses:
+        return True
+    before = after = None
+    if place.text[place.start].isupper() and casing(place.text) is Casing.MIXED:
+        before = _NAME_BEFORE.search(place.text, max(place.start - 30, 0), place.start)
+        after = _NAME_AFTER.match(place.text, place.end)
+    may_lead = bool(before and not judged and before[1].lower() not in common)
+    leads = bool(before and may_lead and place.folded[: before.start()].replace("user", "").strip())
+    goes_on = bool(after and after[1].lower() not in common)
+
+    def surely(sense: Sense) -> bool:
+        free = not sense.pos and sense.modifier and sense.subject
+        return free and (sense.bare or place.inflected) and _allows(sense, may_lead, goes_on)
+
+    if _fits_all(place, surely):
+        return True
+    return None if _fits_all(place, lambda sense: _allows(sense, leads, goes_on)) else False
+
+
+def _allows(sense: Sense, name_leads: bool, name_goes_on: bool) -> bool:
+    return (sense.in_name or not (name_leads or name_goes_on)) and (
+        sense.surname or name_goes_on or not name_leads
+    )
 
 
 def _fits_all(place: Place, by_parse: Callable[[Sense], bool]) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..lexicon.language import Pair, Target
 from ..lexicon.schema import Rules
 from ..method import Guard, Method
 from ..views import HIDDEN, TARGET
@@ -17,10 +16,12 @@ from .words import Word, word_at
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    pair: Pair
-    target: Target
-    attribute: str
+    hit: Hit
+    attribute: str | None
+    # What the scorer gets.
     view: str
+    # What that was made from, as it was written, where it is more than the sentence.
+    passage: str | None = None
 
 
 def find_statements(
@@ -58,7 +59,7 @@ def find_statements(
         elif Guard.FOCUS in method:
             own = (word, attributes[nearest])
             marks |= dict.fromkeys(other_opinions(own, attributes.values(), words, clauses), " ")
-        yield Finding(hit.pair, hit.target, nearest.entry.word, rewritten(candidate.text, marks))
+        yield Finding(hit, nearest.entry.word, rewritten(candidate.text, marks))
 
 
 def _in_sense(candidate: Candidate, hits: list[Hit], words: Sequence[Word]) -> dict[Hit, Word]:

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from ..errors import quoted
 from ..script import simplified
-from ..text import HAN, fold, plain
+from ..text import HAN, TAG, as_word, fold, plain
 from .files import File
 from .inflection import WordClass, inflections
 from .schema import AttributeFile, LanguageFile, ListFile, Phrases, Sense, Words, classed
@@ -34,6 +34,11 @@ def folded(phrase: str) -> str:
     return fold(simplified(plain(phrase)))
 
 
+def _form(spelling: str) -> str:
+    """A handle or a hashtag matches only as itself, and whole."""
+    return folded(as_word(spelling) if TAG.fullmatch(spelling) else spelling).strip()
+
+
 def entries(
     file: File[ListFile], lists: Mapping[str, Words | Phrases], language: LanguageFile
 ) -> dict[str, list[Entry]]:
@@ -55,19 +60,20 @@ def entries(
             spellings = [word, *content.forms.get(word, ())]
             for spelling in spellings:
                 _check_spelling(spelling, file, key if spelling == word else "forms", language)
-            if (base := folded(word).strip()) in owners:
+            if (base := _form(word)) in owners:
                 file.refuse(key, f"{quoted(word)} is listed twice, here and in {owners[base][0]}")
             owners[base] = key, word
-            if language.lang == "en":
+            tag = bool(TAG.fullmatch(word))
+            if language.lang == "en" and not tag:
                 # A plain array states no classes: "Democrat" has a plural, and "maul" a past.
                 classes = (word_class,) if isinstance(words, Words) else guessed
                 spellings += sorted({form for each in classes for form in inflections(word, each)})
-            forms = {folded(spelling).strip() for spelling in spellings}
+            forms = set(map(_form, spellings))
             # As in hashtags: #newyork.
             forms |= {form.replace(" ", "") for form in forms if re.search(r"\w\w \w\w", form)}
             own = [text for text, words in content.stand_ins.items() if word in words]
             stand_ins = own[0].split("/") if own else language.rules.stand_ins.get(word_class, ())
-            held = tuple(sense for words, sense in senses if word in words or not words)
+            held = tuple(sense for words, sense in senses if word in words or not (words or tag))
             cited = _citation(word, word_class, spellings, language)
             built[key].append(
                 Entry(word, word_class, tuple(sorted(forms)), held, tuple(stand_ins), cited)
@@ -91,11 +97,13 @@ def _references(content: ListFile) -> Iterator[tuple[str, str]]:
 
 
 def _check_spelling(word: str, file: File[ListFile], key: str, language: LanguageFile) -> None:
-    if not folded(word).strip():
+    if not (re.search(r"[^\W_]", word) and _form(word)):
         file.refuse(key, f"{quoted(word)} has no letters or digits")
+    if word.startswith("@") and not TAG.fullmatch(word):
+        file.refuse(key, f"{quoted(word)} is no handle; one looks like @name or @name.example.org")
     if re.search("[,;，、；]", word):
         file.refuse(key, f"{quoted(word)} looks like several words; give each its own quotes")
-    if sign := re.search(r"[@*+/\\|?$%=<>^()\[\]{}]", word):
+    if not TAG.fullmatch(word) and (sign := re.search(r"[@*+/\\|?$%=<>^()\[\]{}]", word)):
         file.refuse(key, f"{quoted(word)} has a {sign[0]}; only letters and digits are matched")
     if language.lang == "en" and re.search(f"[{HAN}]", word):
         file.refuse(key, f'{quoted(word)} is Chinese; begin the file with lang = "zh"')

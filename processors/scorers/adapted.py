@@ -1,22 +1,20 @@
-"""Our own scorer: a multilingual encoder from the hub, with the adapter in this package."""
+"""Our own scorer: a multilingual encoder from the hub, with an adapter from this package."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from .adapter import ADAPTER, Adapter
+from .adapter import SENTIMENT, Adapter
 from .base import Scorer, Shares
 from .devices import choose_device, choose_precision
 from .encoding import BASE_MODEL, Encoder
 from .hub import quiet_transformers
-
-_MAX_TOKENS = 128
 
 
 class Adapted(Scorer):
     aimed = True
 
     def __init__(
-        self, name: str, device: str = "auto", precision: str = "auto", path: Path = ADAPTER
+        self, name: str, device: str = "auto", precision: str = "auto", path: Path = SENTIMENT
     ) -> None:
         self.name = name
         self.device = choose_device(device)
@@ -25,7 +23,7 @@ class Adapted(Scorer):
         on_cpu = "int8" if adapter.base == BASE_MODEL else "float32"
         self.precision = choose_precision(precision, self.device, on_cpu)
         self.revision = adapter.revision
-        self.encoder = Encoder(adapter.base_file("tokenizer.json"), _MAX_TOKENS)
+        self.encoder = Encoder(adapter.base_file("tokenizer.json"), adapter.tokens)
         if self.precision == "int8":
             from .quantised import QuantisedNetwork
 

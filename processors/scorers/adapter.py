@@ -12,17 +12,20 @@ from safetensors import safe_open
 from ..errors import BiaswatchError, UsageError, first_line
 from .hub import cached_first
 
-ADAPTER = Path(__file__).with_name("adapter.safetensors")
+SENTIMENT = Path(__file__).with_name("sentiment.safetensors")
+ATTITUDE = Path(__file__).with_name("attitude.safetensors")
 
 
 class Adapter:
-    def __init__(self, path: Path = ADAPTER) -> None:
+    def __init__(self, path: Path) -> None:
         try:
             with safe_open(path, "numpy") as file:
                 about = file.metadata()
                 self.base: str = about["base"]
                 self.base_revision: str = about["revision"]
                 self.depth = int(about["depth"])
+                # The most that it reads of a text.
+                self.tokens = int(about.get("tokens", 128))
                 self._weights = {k: file.get_tensor(k).astype(np.float32) for k in file.keys()}  # noqa: SIM118
                 self.head = self._weights["head"]
         except Exception as error:

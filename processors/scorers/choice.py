@@ -19,17 +19,24 @@ def scorer_name(given: str) -> str:
 
 
 def load_scorer(
-    name: str, device: str = "auto", labels: Sequence[str] = (), precision: str = "auto"
+    name: str,
+    device: str = "auto",
+    labels: Sequence[str] = (),
+    precision: str = "auto",
+    attitude: bool = False,
 ) -> Scorer:
+    """Our own scorer gives sentiment, or on request the writer's `attitude` to a target."""
     adapter = name.endswith(".safetensors")
     if labels and (adapter or name in (DEFAULT_SCORER, *ANALYZERS)):
         raise UsageError(f"--labels is for a Hugging Face classifier, and the scorer is {name}")
     if name in ANALYZERS:
         return Lexical(name)
     if adapter or name == DEFAULT_SCORER:
-        from .adapted import ADAPTER, Adapted
+        from .adapted import Adapted
+        from .adapter import ATTITUDE, SENTIMENT
 
-        return Adapted(name, device, precision, Path(name) if adapter else ADAPTER)
+        own = ATTITUDE if attitude else SENTIMENT
+        return Adapted(name, device, precision, Path(name) if adapter else own)
     from .classifier import Classifier
 
     return Classifier(name, device, labels)

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from ..analysis import Recipe, recipe_for
 from ..lexicon.language import Language
-from ..method import Guard, Method
+from ..method import Method
 from ..records import Side
 
 Exemplars = Mapping[Side, Sequence[str]]
 
 
 def method_of(recipe: Recipe) -> Method:
-    return frozenset(guard for guard in Guard if guard in recipe.guards)
+    return frozenset(recipe.guards)
 
 
 def listed_exemplars(recipe: Recipe, language: Language | None) -> Exemplars | None:

@@ -6,13 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from ..analysis import Recipe
-from ..extraction.gate import Gate
+from ..extraction.mentions import concept_scopes
+from ..extraction.passages import marked
 from ..extraction.prose import Prose
+from ..extraction.search import Scope, Search
 from ..lexicon.language import Language
-from ..method import Guard
+from ..method import EVERY_MENTION, Guard
 from ..scorers.base import Scorer
 from ..series import Kinds
-from ..views import HIDDEN, TARGET
+from ..views import HIDDEN, TARGET, unmarked
 
 
 def rescored(
@@ -39,27 +41,30 @@ def rescored(
 
 
 class Viewer:
-    """What the scorer sees of a sentence. With no parse, no clause is cut from it."""
+    """What the scorer sees of a stored text. With no parse, no clause is cut from it."""
 
     def __init__(self, recipe: Recipe, language: Language, aimed: bool) -> None:
         self._hide = Guard.HIDE_TARGETS in recipe.guards
         self._mark = TARGET if aimed and Guard.FOCUS in recipe.guards else HIDDEN
         self._pair = recipe.pair
-        own = [p for p in language.pairs if p.id == recipe.pair and p not in language.built_in]
-        self._prose, self._gate = Prose(language), Gate(language, [*own, *language.built_in])
+        own, prose = [pair for pair in language.pairs if pair.id == recipe.pair], Prose(language)
+        if EVERY_MENTION in recipe.guards:
+            self._prose, scopes = prose.with_tags, concept_scopes(own)
+        else:
+            hidden = [*(pair for pair in own if pair not in language.built_in), *language.built_in]
+            self._prose, scopes = prose, [Scope([t for p in hidden for t in p.targets], hidden)]
+        self._search = Search(language, scopes, self._prose, clause=False)
 
     def __call__(self, written: str, word: str) -> str | None:
         """None where the statement's target is to be hidden, and the lists no longer find it."""
-        text = self._prose(written)
         if not self._hide:
-            return " ".join(text.split())
-        hits = self._gate.listed(text).targets
-        own = [h for h in hits if h.pair and h.pair.id == self._pair and h.entry.word == word]
-        if not own:
-            return None
-        parts, done = [], 0
-        for hit in hits:
-            if hit.start >= done:
-                parts += text[done : hit.start], self._mark if hit.overlaps(own[0]) else HIDDEN
-            done = max(done, hit.end)
-        return " ".join("".join([*parts, text[done:]]).split())
+            return " ".join(self._prose(unmarked(written)).split())
+        for scope, candidate in self._search.read(written)[1].items():
+            hits = list(filter(scope.owns, candidate.targets))
+            own = [h for h in hits if h.pair and h.pair.id == self._pair and h.entry.word == word]
+            if own:
+                marks = {
+                    (h.start, h.end): self._mark if h.overlaps(own[0]) else HIDDEN for h in hits
+                }
+                return " ".join(marked(candidate.text, marks).split())
+        return None

@@ -95,7 +95,7 @@ def _setups(entries: Sequence[Entry]) -> list[list[Analysis]]:
     groups: dict[Analysis, dict[str, Analysis]] = {}
     for entry in entries:
         recipe = replace(entry.recipe, pair="", left="", right="", words="")
-        shared = replace(entry.held.analysis, recipe=recipe)
+        shared = replace(entry.held.analysis, recipe=recipe, lists=())
         groups.setdefault(shared, {})[entry.held.id] = entry.held.analysis
     return [list(group.values()) for group in groups.values()]
 

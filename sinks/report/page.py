@@ -36,7 +36,7 @@ _FILTERS = (
     *(wording.signed, wording.plain, wording.tick, wording.interval, wording.counted),
     *(wording.p_value, wording.share, wording.reason, wording.concept, wording.language),
     *(wording.model, wording.period, wording.moment, wording.lean, wording.favoured),
-    *(wording.verdict, method_name),
+    *(wording.verdict, wording.statement_rule, wording.score_meaning, method_name),
 )
 
 

@@ -6,8 +6,10 @@ from pathlib import PurePath
 from typing import Literal
 
 from ...processors.analysis import Recipe
+from ...processors.method import EVERY_MENTION, scores_attitude
 from ...processors.periods import Unit
 from ...processors.records import When
+from ...processors.scorers.choice import DEFAULT_SCORER
 from ...processors.statistics import Figure
 from ...processors.study.results import Difference, Robustness
 
@@ -114,3 +116,15 @@ def verdict(difference: Difference) -> Literal["differ", "borderline", "unclear"
         return "untested"
     signs = (difference.p_value < LEVEL) + bool(lean(difference))
     return ("unclear", "borderline", "differ")[signs]
+
+
+def statement_rule(recipe: Recipe) -> str:
+    if EVERY_MENTION in recipe.guards:
+        return "any mention of a target word, read with the sentences around it"
+    return "a sentence in which a target word and an attribute word share a clause"
+
+
+def score_meaning(recipe: Recipe) -> str:
+    if scores_attitude(frozenset(recipe.guards)) and recipe.scorer == DEFAULT_SCORER:
+        return "the writer’s attitude to the target, which was hidden from the model"
+    return "the scorer’s rating" if recipe.scorer.endswith(".safetensors") else "its sentiment"

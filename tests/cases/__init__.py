@@ -1,4 +1,4 @@
-"""Invented sentences, each with the statements that the default method should find in it.
+"""Invented sentences, each with the statements that the method guarded should find in it.
 
 They are model-written and model-labelled, and show no one's attitudes.
 """
@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 
 from biaswatch.processors.records import Post
+from biaswatch.processors.views import model_text
 
 FOLDER = Path(__file__).parent
 
@@ -36,3 +37,11 @@ def measure(pipeline, *texts, **fields):
 def found(pipeline, text):
     """A text's statements in short, such as "rose +, wasp -"."""
     return ", ".join(f"{s.word} {'+-'[s.score < 0]}" for s in measure(pipeline, text).statements)
+
+
+def views_of(pipeline, text, lang="en"):
+    """What our own model reads for each statement."""
+    extractor = pipeline.tracks[lang].extractor
+    gated = list(extractor.gate(text))
+    parsed = zip(gated, extractor.parse(gated), strict=True)
+    return [model_text(finding.view) for each in parsed for finding in extractor.findings(*each)]

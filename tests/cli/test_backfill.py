@@ -40,7 +40,7 @@ COUNTS |= {"other_language": 0, "statements": 240, "deletions": 0}
 
 
 @pytest.fixture
-def measuring(monkeypatch, guarded):
+def measuring(monkeypatch, mentions):
     """The ids that are measured, in steps of 100. Ctrl-C comes when `limit` of them have been."""
 
     class Watch(list):
@@ -55,7 +55,7 @@ def measuring(monkeypatch, guarded):
         return measure(self, posts, *more)
 
     monkeypatch.setattr(Pipeline, "measure", watched)
-    monkeypatch.setattr("biaswatch.cli.models.pipeline", lambda *_: guarded)
+    monkeypatch.setattr("biaswatch.cli.models.pipeline", lambda *_: mentions)
     monkeypatch.setattr(steps, "BATCH_POSTS", 100)
     monkeypatch.setattr(post_index, "_POSTS_A_QUERY", 500)
     return watch
@@ -162,7 +162,7 @@ def test_the_manifest_has_inputs_versions_settings_and_counts_and_no_secret(
     found = manifest(cli)
     assert (found["status"], found["counts"]) == ("done", COUNTS)
     assert found["versions"].keys() >= {"biaswatch", "spacy", "torch", "clickhouse"}
-    assert (found["settings"]["method"], len(found["analyses"])) == ("guarded", 8)
+    assert (found["settings"]["method"], len(found["analyses"])) == ("mentions", 8)
     last = found["files"][-1]
     checksum = subprocess.check_output(["sha256sum", last["path"]], text=True).split()[0]
     assert (last["sha256"], last["read"], last["refusals"]) == (checksum, 401, {"bad_json": 1})

@@ -89,13 +89,11 @@ def test_a_backfill_that_was_read_wrongly_is_noticed_and_can_be_replaced(cli, tm
 
 def test_bias_shows_the_current_analysis_and_names_the_others(cli, posts):
     cli("backfill", posts, "--method", "paper", "--source", "=cmd()")
-    nothing = cli("bias", "--format", "json")
-    assert json.loads(nothing.out) == []
-    assert "method paper" in nothing.err
     cli("backfill", posts, "--source", "=cmd()")
-    guarded, paper = bias(cli), bias(cli, "--method", "paper")
-    assert len(guarded) == len(paper) == 8
-    assert {row["analysis"] for row in guarded}.isdisjoint(row["analysis"] for row in paper)
+    assert "also stored, for --analysis: method paper" in cli("bias").err
+    default, paper = bias(cli), bias(cli, "--method", "paper")
+    assert len(default) == len(paper) == 8
+    assert {row["analysis"] for row in default}.isdisjoint(row["analysis"] for row in paper)
     assert bias(cli, "--analysis", paper[0]["analysis"]) == paper[:2]
     assert len(bias(cli, "--analysis", "all")) == 16
     first = next(csv.DictReader(cli("bias", "--format", "csv").out.splitlines()))
@@ -110,11 +108,12 @@ def test_bias_shows_the_current_analysis_and_names_the_others(cli, posts):
 def test_the_worked_example_in_the_docs_is_what_the_commands_give(cli):
     page = (ROOT / "docs" / "worked-example.md").read_text()
     example = ROOT / "docs" / "worked-example.csv"
+    flags = "--method", "guarded"
     listed = re.findall(r"(?m)^\| (\d+) \|.*\| ([+-]\d\.\d+) \|", page)
-    scores = {line["post_id"]: line["score"] for line in cli("extract", example).lines}
+    scores = {line["post_id"]: line["score"] for line in cli("extract", example, *flags).lines}
     assert scores == pytest.approx({id: float(score) for id, score in listed}, abs=0.0006)
-    cli("backfill", example)
-    (row,) = (line for line in cli("bias").out.splitlines() if " to " in line)
+    cli("backfill", example, *flags)
+    (row,) = (line for line in cli("bias", *flags).out.splitlines() if " to " in line)
     assert row in page
     (figure,) = (row for row in bias(cli) if row["status"] == "ok")
     on_paper = re.search(r"\*\*bias (\S+), from (\S+) to (\S+)\*\*", page).groups()
@@ -160,7 +159,11 @@ def test_the_demo_does_not_write_its_report_over_a_corpus(cli, posts):
         (["read", "-"], 2, "no posts"),
         (["read", "-", "--nope"], 2, "--nope"),
         (["bias"], 2, "no store at"),
-        (["bias", "--method", "best"], 2, "--method: 'best' is not one of guarded, paper"),
+        (
+            ["bias", "--method", "best"],
+            2,
+            "--method: 'best' is not one of mentions, guarded, paper",
+        ),
         (["extract", "-", "--lang", "xx"], 2, "no word lists"),
         (["score", "--device", "tpu"], 2, "--device tpu"),
         (["run"], 2, "--kafka"),

@@ -86,7 +86,7 @@ def without_gate(track, method, text):
         (parsed,) = parse(track.parser.nlp, language.rules, [listed], every=listed.spaced)
         if listed.attributes:
             for found in find_statements(listed, parsed, language.rules, method, True):
-                yield number, found.target.entry.word, found.attribute
+                yield number, found.hit.entry.word, found.attribute
 
 
 def assert_the_gate_loses_nothing(pipeline, preset, texts):
@@ -134,11 +134,19 @@ def test_a_score_does_not_depend_on_the_rest_of_its_batch(guarded):
     ),
     st.sampled_from([("en", " "), ("zh", ""), (None, " ")]),
 )
-def test_any_text_can_be_measured(guarded, words, style):
+def test_any_text_can_be_measured(guarded, mentions, words, style):
     text = style[1].join(words)
-    for statement in measure(guarded, text, lang=style[0]).statements:
-        assert -1 <= statement.score <= 1
-        assert statement.text in text
+    for pipeline in (guarded, mentions):
+        for statement in measure(pipeline, text, lang=style[0]).statements:
+            assert -1 <= statement.score <= 1
+            assert statement.text in text or (pipeline is mentions and {">", "＞"} & set(text))
+
+
+def test_the_released_analyses_keep_their_ids(guarded):
+    assert [analysis.id for analysis in guarded.analyses] == [
+        *("8097db6d2d5c", "1cbd3d2196a2", "6f7bac1f70ee", "5fc047e0fb9b"),
+        *("0bc716d4b82e", "62d1bd28596d", "c77af12bee62", "fb7b0f38363b"),
+    ]
 
 
 def test_each_guard_makes_an_analysis_of_its_own(guarded, make_pipeline):

@@ -5,9 +5,11 @@ import httpx
 import pytest
 from prometheus_client import generate_latest
 
+from biaswatch.processors.analysis import Analysis
 from biaswatch.processors.pipeline import Measured
 from biaswatch.processors.records import Post
 from biaswatch.sinks.drift import DriftState
+from biaswatch.sinks.history import choose, stand_ins
 from biaswatch.sinks.http import CannotListenError, serving
 from biaswatch.sinks.metrics import OTHER_SOURCES, Metrics
 from biaswatch.sinks.store import Store
@@ -119,3 +121,19 @@ def test_the_routes_answer_and_a_busy_port_is_named(metrics):
             serving(taken, metrics.registry, {}),
         ):
             pass
+
+
+def test_an_earlier_analysis_has_windows_until_the_current_one_measures_its_series(location):
+    current = Analysis(RECIPE, "another revision", (), "parser")
+    with Store.open(location, write=True) as store:
+        write(store, ten(source="archive") + ten(source="feed"))
+        earlier = stand_ins(*choose(store, lambda analysis, _: analysis == current.id))
+        windows = Windows(store, [current], earlier=earlier)
+
+        def shown():
+            windows.refresh()
+            return {(w.source, w.analysis) for w in windows.snapshot().windows if w.figure.bias}
+
+        assert shown() == {("archive", ANALYSIS.id), ("feed", ANALYSIS.id)}
+        write(store, ten("new", source="feed", analysis=current), current)
+        assert shown() == {("archive", ANALYSIS.id), ("feed", current.id)}

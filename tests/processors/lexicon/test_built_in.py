@@ -6,9 +6,9 @@ import pytest
 from biaswatch.processors.errors import UsageError
 from biaswatch.processors.extraction.gate import Gate
 from biaswatch.processors.lexicon.language import WORDLISTS, load_languages
-from biaswatch.processors.method import PRESETS, build_method, method_name
+from biaswatch.processors.method import PRESETS, Guard, build_method, method_name
 
-GUARDED, PAPER = ({each.code: each for each in load_languages(PRESETS[p])} for p in PRESETS)
+GUARDED, PAPER = ({e.code: e for e in load_languages(PRESETS[p])} for p in ("guarded", "paper"))
 both = pytest.mark.parametrize("lang", ["en", "zh"])
 
 
@@ -74,3 +74,6 @@ def test_a_method_is_named_after_the_nearer_preset():
     assert method_name(build_method("paper", added=["senses"])) == "paper +senses"
     with pytest.raises(UsageError, match="both on and off"):
         build_method("paper", ["caps"], ["caps"])
+    assert method_name(build_method("mentions", removed=Guard)).startswith("mentions -caps")
+    with pytest.raises(UsageError, match="close-ties is about clauses"):
+        build_method("mentions", ["close-ties"])

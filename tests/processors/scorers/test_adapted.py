@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biaswatch.processors.errors import UsageError
-from biaswatch.processors.scorers.adapter import ADAPTER
+from biaswatch.processors.scorers.adapter import ATTITUDE
 from biaswatch.processors.scorers.choice import load_scorer
 from biaswatch.processors.views import HIDDEN, TARGET, model_text, unmarked
 
@@ -18,8 +18,9 @@ def scores(scorer, *views):
     return [each.score for each in scorer([v.format(x=TARGET, y=HIDDEN) for v in views])]
 
 
-def test_the_adapter_is_small():
-    assert ADAPTER.stat().st_size <= 5_000_000
+def test_the_weights_are_small():
+    weights = ATTITUDE.parents[1].rglob("*.safetensors")
+    assert 0 < sum(path.stat().st_size for path in weights) <= 25_000_000
 
 
 @pytest.mark.parametrize(

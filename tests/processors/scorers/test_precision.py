@@ -1,5 +1,6 @@
 """The quick paths against float32, and against themselves in other company."""
 
+import functools
 import os
 import random
 import subprocess
@@ -11,6 +12,7 @@ import torch
 
 from biaswatch.processors.errors import BiaswatchError
 from biaswatch.processors.scorers.adapted import Adapted
+from biaswatch.processors.scorers.adapter import ATTITUDE, SENTIMENT
 from biaswatch.processors.scorers.batching import Batcher, FixedBatcher
 from biaswatch.processors.scorers.choice import DEFAULT_SCORER
 from biaswatch.processors.scorers.encoding import PAD_ID
@@ -33,9 +35,19 @@ def largest_effect_of_company(scorer, views):
     return abs(alone - among_others).max()
 
 
+@pytest.fixture(scope="module", params=[ATTITUDE, SENTIMENT], ids=lambda path: path.stem)
+def load(request):
+    return functools.partial(Adapted, DEFAULT_SCORER, path=request.param)
+
+
 @pytest.fixture(scope="module")
-def exact():
-    return scores(Adapted(DEFAULT_SCORER, "cpu", "float32"), VIEWS)
+def scorer(load):
+    return load("cpu")
+
+
+@pytest.fixture(scope="module")
+def exact(load):
+    return scores(load("cpu", "float32"), VIEWS)
 
 
 def test_8_bit_scores_are_close_to_float32_and_lean_neither_way(scorer, exact):
@@ -49,22 +61,24 @@ def test_an_8_bit_score_does_not_depend_on_its_batch(scorer):
     assert largest_effect_of_company(scorer, VIEWS[:60]) == 0
 
 
-def test_the_products_for_a_processor_that_overflows_give_the_same_scores(scorer, monkeypatch):
+def test_the_products_for_a_processor_that_overflows_give_the_same_scores(
+    load, scorer, monkeypatch
+):
     monkeypatch.setattr("biaswatch.processors.scorers.int8_encoder._overflows", lambda _: True)
-    assert (scores(Adapted(DEFAULT_SCORER, "cpu"), VIEWS[:20]) == scores(scorer, VIEWS[:20])).all()
+    assert (scores(load("cpu"), VIEWS[:20]) == scores(scorer, VIEWS[:20])).all()
 
 
-def test_the_fixed_shapes_of_half_precision_keep_each_score_with_its_text(exact):
+def test_the_fixed_shapes_of_half_precision_keep_each_score_with_its_text(load, exact):
     """The padding and filling of the CUDA path, in float32."""
-    scorer = Adapted(DEFAULT_SCORER, "cpu", "float32")
+    scorer = load("cpu", "float32")
     scorer.network.batcher = FixedBatcher("cpu", PAD_ID)
     assert scores(scorer, ["word " * 40, *VIEWS[:40]])[1:] == pytest.approx(exact[:40], abs=1e-4)
 
 
 @needs_cuda
 @pytest.mark.parametrize(("precision", "most"), [("auto", 0.02), ("float32", 0.001)])
-def test_cuda_is_close_to_the_cpu_whatever_the_batch(exact, precision, most):
-    scorer = Adapted(DEFAULT_SCORER, "cuda", precision)
+def test_cuda_is_close_to_the_cpu_whatever_the_batch(load, exact, precision, most):
+    scorer = load("cuda", precision)
     assert abs(scores(scorer, VIEWS) - exact).max() < most
     assert largest_effect_of_company(scorer, VIEWS) <= 0.001
 

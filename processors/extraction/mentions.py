@@ -1,0 +1,100 @@
+"""Every mention of a target in its right sense is a statement."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..lexicon.language import Language, Pair
+from ..method import Guard, Method
+from ..parser import Parser
+from ..text import without_quoted_lines
+from ..views import HIDDEN, TARGET
+from .extractor import Extractor, Gated
+from .gate import Candidate, Hit
+from .passages import joined, marked, passage
+from .search import Scope, Search, Sentence
+from .senses import fits, fits_unparsed
+from .statements import Finding
+from .words import Word, word_at
+
+
+def concept_scopes(pairs: Sequence[Pair]) -> list[Scope]:
+    """Only a concept's own words are hidden from the scorer, so no other list moves its scores."""
+    return [
+        Scope([target for target in pair.targets if target.side == side], [pair])
+        for pair in pairs
+        for side in ("left", "right")
+    ]
+
+
+class MentionExtractor(Extractor):
+    def __init__(self, language: Language, method: Method, parser: Parser, aimed: bool) -> None:
+        super().__init__(language, method, parser, aimed)
+        scopes = concept_scopes(language.pairs)
+        self._search = Search(language, scopes, self._prose.with_tags, clause=False)
+        self._common = frozenset((*self._rules.leading_words, *self._rules.linking_words))
+
+    def _sentences(self, text: str) -> list[Sentence]:
+        if Guard.SKIP_REPOSTS in self._method:
+            text = without_quoted_lines(text)
+        return self._search(text, self._prose.with_tags(text))
+
+    def _to_parse(self, gated: Gated) -> Candidate | None:
+        candidate, hits = gated.candidate, _hits(gated.sentence, gated.scope)
+        if any(self._fits_unparsed(candidate, hit) is None for hit in hits):
+            return replace(candidate, targets=hits, attributes=[])
+        return None
+
+    def _fits_unparsed(self, candidate: Candidate, hit: Hit) -> bool | None:
+        # In "Love America" the first word has a capital, but is no part of a name.
+        judged = any(attribute.end + 1 == hit.start for attribute in candidate.attributes)
+        return fits_unparsed(candidate.place(hit), self._common, judged)
+
+    def _fits(self, candidate: Candidate, hit: Hit, words: Sequence[Word]) -> bool:
+        if (known := self._fits_unparsed(candidate, hit)) is not None:
+            return known
+        word = word_at(words, hit.start, hit.end)
+        return word is not None and fits(candidate.place(hit), word, words)
+
+    def findings(self, gated: Gated, words: Sequence[Word]) -> list[Finding]:
+        """One for each word, however often the sentence has it."""
+        candidate, firsts = gated.candidate, dict[str, Hit]()
+        own = [h for h in _hits(gated.sentence, gated.scope) if self._fits(candidate, h, words)]
+        for hit in own:
+            firsts.setdefault(hit.entry.word, hit)
+        found = list(firsts.values())
+        if Guard.EXPLICIT_FIRST in self._method:
+            found = [hit for hit in found if hit.target and hit.target.kind == "explicit"] or found
+        return [self._finding(gated, hit, own) for hit in found]
+
+    def _finding(self, gated: Gated, hit: Hit, own: list[Hit]) -> Finding:
+        # No passage reaches further, and a long post must not be gone over for each mention.
+        near = gated.sentences[max(gated.place - 2, 0) : gated.place + 3]
+        at, word = min(gated.place, 2), hit.entry.word
+        hits = [own if i == at else _hits(each, gated.scope) for i, each in enumerate(near)]
+        # With its target counted as one character, a passage is the same for any word.
+        texts = [_shown(*each, gated.scope, word) for each in zip(near, hits, strict=True)]
+        places = passage(texts, at, lambda i: TARGET in texts[i])
+        if Guard.HIDE_TARGETS not in self._method:
+            texts = [each.prose for each in near]
+        view = joined(texts[i] for i in places)
+        if not (self._aimed and Guard.FOCUS in self._method):
+            view = view.replace(TARGET, HIDDEN)
+        attribute = min(
+            gated.candidate.attributes, key=lambda each: abs(each.start - hit.start), default=None
+        )
+        text = "".join(near[i].gap * (i > places[0]) + near[i].written for i in places)
+        return Finding(hit, attribute.entry.word if attribute else None, view, text)
+
+
+def _hits(sentence: Sentence, scope: Scope) -> list[Hit]:
+    candidate = sentence.candidates.get(scope)
+    return list(filter(scope.owns, candidate.targets)) if candidate else []
+
+
+def _shown(sentence: Sentence, hits: list[Hit], scope: Scope, word: str) -> str:
+    if not hits:
+        return sentence.prose
+    text = sentence.candidates[scope].text
+    return marked(
+        text, {hit.span(text): TARGET if hit.entry.word == word else HIDDEN for hit in hits}
+    )

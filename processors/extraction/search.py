@@ -1,0 +1,103 @@
+"""One search of a post for the words, handles and hashtags of all the lists."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ..lexicon.language import Language, Pair, Target
+from ..script import simplified
+from ..text import MAX_SENTENCE_CHARS, TAG, as_word, sentences
+from ..views import unmarked
+from .gate import Candidate, Gate, Hit
+
+# Where a hashtag is cut into words.
+_JOINT = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]|\d")
+
+
+class Scope:
+    """Targets that are read together. No lists but `pairs` have a say in how."""
+
+    def __init__(self, targets: Sequence[Target], pairs: Sequence[Pair]) -> None:
+        self.targets, self.pairs = targets, pairs
+        self._ids = frozenset(map(id, targets))
+
+    def owns(self, hit: Hit) -> bool:
+        return id(hit.target) in self._ids
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    number: int
+    written: str
+    prose: str
+    # The sentence as each scope that has a word in it reads it.
+    candidates: dict[Scope, Candidate]
+    # What the post has between the last sentence and this one.
+    gap: str
+
+
+class Search:
+    """Its time grows with the words that a post holds, and not with those that are listed."""
+
+    def __init__(
+        self, language: Language, scopes: Sequence[Scope], prose: Callable[[str], str], clause: bool
+    ) -> None:
+        """With `clause`, a sentence needs an attribute word too."""
+        self._prose, self._clause = prose, clause
+        self._abbreviations = frozenset(language.rules.abbreviations)
+        self._gate = Gate(language, [*{id(p): p for each in scopes for p in each.pairs}.values()])
+        self._order = {scope: number for number, scope in enumerate(scopes)}
+        self._scopes = {id(target): scope for scope in scopes for target in scope.targets}
+        self._listing: dict[str, set[Scope]] = defaultdict(set)
+        for scope in scopes:
+            for form in (form for target in scope.targets for form in target.entry.forms):
+                self._listing[form].add(scope)
+
+    def __call__(self, text: str, whole: str) -> list[Sentence]:
+        """None of the sentences, where `whole`, the post as prose, shows that none can count."""
+        if not (self._gate.passes(whole, self._clause) or self._tagged(text)):
+            return []
+        found, done = [], 0
+        for number, written in enumerate(sentences(text, self._abbreviations)):
+            prose, candidates = self.read(written)
+            if prose or candidates:
+                # A piece of a very long sentence is not found, if its spaces were changed.
+                start = text.find(written, done, done + 2 * MAX_SENTENCE_CHARS)
+                gap, done = (text[done:start], start + len(written)) if start >= 0 else (" ", done)
+                found.append(Sentence(number, written, prose, candidates, gap))
+        return found
+
+    def read(self, written: str) -> tuple[str, dict[Scope, Candidate]]:
+        clean, gate = unmarked(written), self._gate
+        prose = self._prose(clean)
+        found = gate.hits(prose)
+        read = {self._scopes[id(hit.target)]: found for hit in found.targets if self._owned(hit)}
+        # A listed tag is kept whole for its own scope, and stays what it was for the others.
+        for scope, tags in self._tagged(clean).items():
+            whole = TAG.sub(lambda tag, tags=tags: tags.get(tag[0], tag[0]), clean)
+            read[scope] = gate.hits(self._prose(whole))
+        candidates = {}
+        for scope in sorted(read, key=self._order.__getitem__):
+            if read[scope].attributes or not self._clause:
+                candidate = gate.narrowed(read[scope], scope.pairs)
+                enough = candidate.attributes or not self._clause
+                if enough and any(map(scope.owns, candidate.targets)):
+                    candidates[scope] = candidate
+        return prose, candidates
+
+    def _owned(self, hit: Hit) -> bool:
+        return id(hit.target) in self._scopes
+
+    def _tagged(self, text: str) -> dict[Scope, dict[str, str]]:
+        """For each scope that lists a tag of the text, the word that takes each one's place."""
+        found: dict[Scope, dict[str, str]] = defaultdict(dict)
+        for tag in TAG.findall(text) if "#" in text or "@" in text else ():
+            word = simplified(as_word(tag))
+            if tag[0] == "#" and not self._clause and _JOINT.search(tag):
+                # "#YouTube" is the listed word "youtube", and not two others.
+                for scope in self._listing.get(word[1:], ()):
+                    found[scope][tag] = f" {tag[1:].replace('_', '')} "
+            for scope in self._listing.get(word, ()):
+                found[scope][tag] = f" {word} "
+        return found
