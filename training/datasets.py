@@ -3,7 +3,6 @@
 import html
 import itertools
 import json
-import lzma
 import re
 import zlib
 from collections.abc import Container, Iterator
@@ -11,10 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+from biaswatch.processors.extraction.passages import marked
 from biaswatch.processors.scorers.labels import CLASSES
 from biaswatch.processors.script import simplified
 from biaswatch.processors.text import plain
 from biaswatch.processors.views import HIDDEN, TARGET
+
+from .corpora import read_jsonl, read_text
 
 # Surprise can go either way, so it is left out.
 _EMOTIONS = {
@@ -32,21 +34,14 @@ class Example:
     key: str
     # The view with the sentence's other targets hidden, where it has any.
     others_hidden: str | None = None
+    # The share that the label has. The rest is neutral.
+    strength: float = 1
 
 
 def key_of(text: str) -> str:
     return re.sub(
         r"[\W_]+", "", simplified(plain(html.unescape(text))).replace("@user", "")
     ).lower()
-
-
-def read_text(path: Path) -> str:
-    data = path.read_bytes()
-    return (lzma.decompress(data) if path.suffix == ".xz" else data).decode("utf-8-sig")
-
-
-def read_jsonl(path: Path) -> list[dict]:
-    return [json.loads(line) for line in read_text(path).split("\n") if line.strip()]
 
 
 def _rows(path: Path, delimiter: str, columns: int) -> Iterator[list[str]]:
@@ -70,15 +65,20 @@ def _semeval(folder: Path) -> Iterator[Example]:
             yield _whole(_tweet(text), CLASSES.index(label))
 
 
-def _topics(folder: Path, *splits: str) -> Iterator[Example]:
+def topic_rows(data: Path, *splits: str) -> Iterator[tuple[str, int, str]]:
+    """Each tweet's topic, its class toward that topic, and its text."""
     for split in splits:
-        path = folder / f"semeval2017-4ce-topic/twitter-2016{split}-CE.tsv.xz"
+        path = data / f"sentiment/semeval2017-4ce-topic/twitter-2016{split}-CE.tsv.xz"
         for _, topic, rating, text in _rows(path, "\t", 4):
-            name = r"\s*".join(map(re.escape, topic.lstrip("@#").split()))
-            text = _tweet(text)
-            view = re.sub(rf"[@#]?\b{name}\b", TARGET, text, flags=re.IGNORECASE)
-            if TARGET in plain(view):
-                yield Example(view, max(-1, min(1, int(rating))) + 1, key_of(text))
+            yield topic, max(-1, min(1, int(rating))) + 1, _tweet(text)
+
+
+def _topics(data: Path, *splits: str) -> Iterator[Example]:
+    for topic, label, text in topic_rows(data, *splits):
+        name = r"\s*".join(map(re.escape, topic.lstrip("@#").split()))
+        view = re.sub(rf"[@#]?\b{name}\b", TARGET, text, flags=re.IGNORECASE)
+        if TARGET in plain(view):
+            yield Example(view, label, key_of(text))
 
 
 def _dong(folder: Path) -> Iterator[Example]:
@@ -89,22 +89,14 @@ def _dong(folder: Path) -> Iterator[Example]:
         yield Example(text.replace("$T$", TARGET), int(label) + 1, key_of(text + target))
 
 
-def _news(folder: Path, split: str) -> Iterator[Example]:
-    for row in read_jsonl(folder / f"newsmtsc/{split}.jsonl.xz"):
+def news(data: Path, split: str) -> Iterator[Example]:
+    for row in read_jsonl(data / f"sentiment/newsmtsc/{split}.jsonl.xz"):
         text = row["sentence_normalized"]
         for target in row["targets"]:
             marks = {(target["from"], target["to"]): TARGET}
             others = {(other["from"], other["to"]): HIDDEN for other in row["targets"]}
             label = int(target["polarity"]) // 2 - 1
-            yield Example(_marked(text, marks), label, key_of(text), _marked(text, others | marks))
-
-
-def _marked(text: str, marks: dict[tuple[int, int], str]) -> str:
-    limit = len(text)
-    for (start, end), mark in sorted(marks.items(), key=lambda item: item[0], reverse=True):
-        if end <= limit:
-            text, limit = text[:start] + mark + text[end:], start
-    return text
+            yield Example(marked(text, marks), label, key_of(text), marked(text, others | marks))
 
 
 def _smp(folder: Path, topic: str) -> Iterator[Example]:
@@ -141,28 +133,32 @@ def written(barred: Container[str] = ()) -> Iterator[Example]:
 
 def targeted_tests(data: Path) -> dict[str, list[Example]]:
     """Kept for reporting. Neither the tweets' topics nor these texts are trained on."""
-    folder = data / "sentiment"
-    return {"topics": list(_topics(folder, "devtest")), "news": list(_news(folder, "devtest_mt"))}
+    return {"topics": list(_topics(data, "devtest")), "news": list(news(data, "devtest_mt"))}
+
+
+def evaluated(data: Path) -> set[str]:
+    """The sets overlap. The evaluation texts are read only to keep their copies out of training."""
+    keys = {"", *(each.key for tests in targeted_tests(data).values() for each in tests)}
+    for name in ("tweeteval-half", "smp2020-half", "semeval2016-6-test", "c-stance-test"):
+        keys |= {key_of(row["text"]) for row in read_jsonl(data / f"evaluation/{name}.jsonl.xz")}
+    for row in read_jsonl(data / "evaluation/paper-sentence-pairs.jsonl"):
+        keys |= {key_of(row["en"]), key_of(row["zh"])}
+    return keys
 
 
 def training_and_development(data: Path) -> tuple[dict[str, list[Example]], ...]:
     folder = data / "sentiment"
     sets = {
         "semeval": _semeval(folder),
-        "topics": _topics(folder, "train", "dev", "test"),
+        "topics": _topics(data, "train", "dev", "test"),
         "dong": _dong(folder),
-        "news": _news(folder, "train"),
+        "news": news(data, "train"),
         "smp-general": _smp(folder, "usual"),
         "smp-virus": _smp(folder, "virus"),
         "nlpcc": _nlpcc(folder),
         "weibo2018": _weibo2018(folder),
     }
-    barred = {"", *(each.key for tests in targeted_tests(data).values() for each in tests)}
-    # The sets overlap. The evaluation texts are read only to keep their copies out of training.
-    for name in ("tweeteval-half.jsonl.xz", "smp2020-half.jsonl.xz"):
-        barred |= {key_of(row["text"]) for row in read_jsonl(data / "evaluation" / name)}
-    for row in read_jsonl(data / "evaluation/paper-sentence-pairs.jsonl"):
-        barred |= {key_of(row["en"]), key_of(row["zh"])}
+    barred = evaluated(data)
     sets["written"] = written(barred)
     kept = {
         name: list({each.view: each for each in examples if each.key not in barred}.values())

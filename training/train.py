@@ -1,6 +1,6 @@
-"""Trains the default scorer's adapter. A run that is stopped goes on from its last checkpoint.
+"""Trains an adapter of the default scorer. A run that is stopped goes on from its last checkpoint.
 
-RESEARCH_DATA_DIR=DIR .venv/bin/python -m training.train WORK_FOLDER
+RESEARCH_DATA_DIR=DIR .venv/bin/python -m training.train attitude|sentiment WORK_FOLDER
 """
 
 import argparse
@@ -8,70 +8,129 @@ import json
 import os
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 import peft
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
 from biaswatch.processors.scorers.encoding import BASE_MODEL, PAD_ID, Encoder
+from biaswatch.processors.scorers.hub import quiet_transformers
 from biaswatch.processors.scorers.network import padded, pooled
 
-from .datasets import Example, training_and_development
-from .mixture import PARTS, mixture
+from . import attitude, datasets, mixture
+from .datasets import Example
+from .mixture import Part, Sets
 
-RANK = 16
-FIRST_TUNED_LAYER = 3
-# A head is trained at each depth, with this weight in the loss, so that depths can be compared.
-DEPTHS = {6: 0.1, 9: 0.25, 12: 1.0}
-MAX_TOKENS = 80
 BATCH = 64
-LEARNING_RATE = 1.5e-3
-SEED = 0
 
 Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
 
 
+@dataclass(frozen=True)
+class Plan:
+    """How one adapter is trained."""
+
+    sets: Callable[[Path], tuple[Sets, ...]]
+    mixture: Callable[[Sets, int, random.Random], list[tuple[str, Example]]]
+    parts: dict[str, Part]
+    examples: int
+    rank: int
+    first_tuned_layer: int
+    # A head is trained at each depth, with this weight in the loss, so that depths can be compared.
+    depths: dict[int, float]
+    # The most that it reads of a text, in training and in use.
+    tokens: tuple[int, int]
+    learning_rate: float
+
+
+PLANS = {
+    "attitude": Plan(
+        *(attitude.training_and_development, attitude.mixture, attitude.PARTS),
+        examples=60_000,
+        rank=32,
+        first_tuned_layer=2,
+        depths={7: 0.3, 8: 1.0, 9: 1.0},
+        tokens=(64, 64),
+        learning_rate=1.5e-3,
+    ),
+    "sentiment": Plan(
+        *(datasets.training_and_development, mixture.mixture, mixture.PARTS),
+        examples=150_000,
+        rank=16,
+        first_tuned_layer=3,
+        depths={6: 0.1, 9: 0.25, 12: 1.0},
+        tokens=(80, 128),
+        learning_rate=1.5e-3,
+    ),
+}
+
+
 class Student(torch.nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, plan: Plan) -> None:
         super().__init__()
-        self.base = transformers.AutoModel.from_pretrained(
-            BASE_MODEL,
-            add_pooling_layer=False,
-            hidden_dropout_prob=0,
-            attention_probs_dropout_prob=0,
-        )
-        layers = "|".join(map(str, range(FIRST_TUNED_LAYER, 12)))
+        self.plan = plan
+        with quiet_transformers():
+            self.base = transformers.AutoModel.from_pretrained(
+                BASE_MODEL,
+                num_hidden_layers=max(plan.depths),
+                add_pooling_layer=False,
+                hidden_dropout_prob=0,
+                attention_probs_dropout_prob=0,
+            )
+        layers = "|".join(map(str, range(plan.first_tuned_layer, max(plan.depths))))
         tuned = rf"encoder\.layer\.({layers})\..*(query|key|value|dense)"
-        config = peft.LoraConfig(r=RANK, lora_alpha=RANK, target_modules=tuned)
+        config = peft.LoraConfig(r=plan.rank, lora_alpha=plan.rank, target_modules=tuned)
         peft.inject_adapter_in_model(config, self.base)
         width = 2 * self.base.config.hidden_size
         # Row 0 is the shared head. The others are added to it for their own part, in training only.
         self.heads = torch.nn.ParameterDict(
-            {str(depth): torch.zeros(1 + len(PARTS), 3, width + 1) for depth in DEPTHS}
+            {str(depth): torch.zeros(1 + len(plan.parts), 3, width + 1) for depth in plan.depths}
         )
 
     def forward(self, ids: torch.Tensor, parts: torch.Tensor) -> dict[int, torch.Tensor]:
         states = [self.base.embeddings(ids)]
         for layer in self.base.encoder.layer:
             states.append(layer(states[-1], (ids != PAD_ID)[:, None, None, :]))
-        own = torch.tensor([0.5 * part.own_head for part in PARTS.values()])[parts, None, None]
+        own = torch.tensor([0.5 * part.own_head for part in self.plan.parts.values()])
         logits = {}
-        for depth in DEPTHS:
+        for depth in self.plan.depths:
             heads = self.heads[str(depth)]
+            head = heads[0] + own[parts, None, None] * heads[1 + parts]
             features = torch.nn.functional.pad(pooled(states[depth], ids), (0, 1), value=1.0)
-            logits[depth] = ((heads[0] + own * heads[1 + parts]) @ features[..., None])[..., 0]
+            logits[depth] = (head @ features[..., None])[..., 0]
         return logits
 
     def trained(self) -> dict[str, torch.nn.Parameter]:
         return {name: value for name, value in self.named_parameters() if value.requires_grad}
 
+    @torch.no_grad()
+    def start_from(self, adapter: Path) -> None:
+        """Takes over an adapter's layers. One of a lower rank fills a corner of each."""
+        given = load_file(adapter)
+        for name, value in self.trained().items():
+            if (start := given.get(_stored_name(name))) is not None:
+                value[: len(start), : start.shape[1]] = start
 
-def batches(examples: Sequence[tuple[str, Example]], encoder: Encoder) -> list[list[Batch]]:
+
+def _stored_name(name: str) -> str:
+    return name.removeprefix("base.").removesuffix(".default.weight")
+
+
+def _shares(example: Example) -> list[float]:
+    shares = [0.0, 1.0 - example.strength, 0.0]
+    shares[example.label] += example.strength
+    return shares
+
+
+def batches(
+    plan: Plan, examples: Sequence[tuple[str, Example]], encoder: Encoder
+) -> list[list[Batch]]:
     """Each step has a short and a long half, which keeps it mixed and wastes little on padding."""
     ids = encoder([example.view for _, example in examples])
     steps = []
@@ -80,8 +139,8 @@ def batches(examples: Sequence[tuple[str, Example]], encoder: Encoder) -> list[l
         halves = [
             (
                 padded([ids[i] for i in rows]),
-                torch.tensor([list(PARTS).index(examples[i][0]) for i in rows]),
-                torch.tensor([examples[i][1].label for i in rows]),
+                torch.tensor([list(plan.parts).index(examples[i][0]) for i in rows]),
+                torch.tensor([_shares(examples[i][1]) for i in rows]),
             )
             for at in range(0, len(order), BATCH // 2)
             if (rows := order[at : at + BATCH // 2])
@@ -96,9 +155,11 @@ def batches(examples: Sequence[tuple[str, Example]], encoder: Encoder) -> list[l
 def loss_of(student: Student, batch: Batch) -> torch.Tensor:
     ids, parts, labels = batch
     # With each part's class shares added to its logits, the model learns to treat classes alike.
-    shares = torch.tensor([part.balance for part in PARTS.values()]).clamp(min=1e-9).log()[parts]
+    shares = torch.tensor([part.balance for part in student.plan.parts.values()])
+    shares = shares.clamp(min=1e-9).log()[parts]
     losses = [
-        DEPTHS[depth] * torch.nn.functional.cross_entropy(logits + shares, labels, reduction="sum")
+        student.plan.depths[depth]
+        * torch.nn.functional.cross_entropy(logits + shares, labels, reduction="sum")
         for depth, logits in student(ids, parts).items()
     ]
     return torch.stack(losses).sum() / BATCH
@@ -123,28 +184,34 @@ def set_gradients(student: Student, step: list[Batch], pool: Executor, threads: 
 
 @torch.inference_mode()
 def macro_recalls(student: Student, name: str, examples: list[Example], encoder: Encoder) -> dict:
-    right = torch.zeros(len(DEPTHS), 3)
-    for step in batches([(name, each) for each in examples], encoder):
-        for ids, parts, labels in step:
+    depths = student.plan.depths
+    right = torch.zeros(len(depths), 3)
+    for step in batches(student.plan, [(name, each) for each in examples], encoder):
+        for ids, parts, shares in step:
+            labels = shares.argmax(1)
             for row, logits in enumerate(student(ids, parts).values()):
                 right[row] += labels[logits.argmax(1) == labels].bincount(minlength=3)
     recalls = (right / torch.tensor([each.label for each in examples]).bincount()).mean(1)
-    return {depth: round(100 * float(r), 1) for depth, r in zip(DEPTHS, recalls, strict=True)}
+    return {depth: round(100 * float(r), 1) for depth, r in zip(depths, recalls, strict=True)}
 
 
 def export(student: Student, depth: int, path: Path) -> None:
     tensors = {"head": student.heads[str(depth)][0]}
     for name, value in student.trained().items():
         if name.startswith("base.") and int(name.split(".")[3]) < depth:
-            tensors[name.removeprefix("base.").removesuffix(".default.weight")] = value
+            tensors[_stored_name(name)] = value
     about = {"base": BASE_MODEL, "revision": student.base.config._commit_hash, "depth": str(depth)}
+    about["tokens"] = str(student.plan.tokens[1])
     save_file({name: t.detach().half().contiguous() for name, t in tensors.items()}, path, about)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("adapter", choices=PLANS)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--examples", type=int, default=150_000)
+    parser.add_argument("--examples", type=int)
+    parser.add_argument("--start", type=Path, help="an adapter to go on from")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     options = parser.parse_args()
     if not os.environ.get("RESEARCH_DATA_DIR"):
@@ -152,14 +219,17 @@ def main() -> None:
     options.folder.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
     pool = ThreadPoolExecutor(options.threads)
-    torch.manual_seed(SEED)
-    random.seed(SEED)
-    training, development = training_and_development(Path(os.environ["RESEARCH_DATA_DIR"]))
+    torch.manual_seed(options.seed)
+    random.seed(options.seed)
+    plan = PLANS[options.adapter]
+    training, development = plan.sets(Path(os.environ["RESEARCH_DATA_DIR"]))
     print({name: (len(training[name]), len(development[name])) for name in training}, flush=True)
-    encoder = Encoder(hf_hub_download(BASE_MODEL, "tokenizer.json"), MAX_TOKENS)
-    steps = batches(mixture(training, options.examples, random.Random(SEED)), encoder)
-    student = Student()
-    optimizer = torch.optim.AdamW(student.trained().values(), LEARNING_RATE, fused=True)
+    encoder = Encoder(hf_hub_download(BASE_MODEL, "tokenizer.json"), plan.tokens[0])
+    drawn = plan.mixture(training, options.examples or plan.examples, random.Random(options.seed))
+    steps, student = batches(plan, drawn, encoder), Student(plan)
+    if options.start:
+        student.start_from(options.start)
+    optimizer = torch.optim.AdamW(student.trained().values(), plan.learning_rate, fused=True)
     checkpoint, done = options.folder / "checkpoint.pt", 0
     if checkpoint.exists():
         done, weights, moments = torch.load(checkpoint)
@@ -168,7 +238,7 @@ def main() -> None:
     started, recent = time.monotonic(), 0.0
     for number, step in enumerate(steps[done:], done + 1):
         rate = min(number / 50, 1, (1 - (number - 1) / len(steps)) / 0.75)
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * rate
+        optimizer.param_groups[0]["lr"] = plan.learning_rate * rate
         recent += set_gradients(student, step, pool, options.threads)
         torch.nn.utils.clip_grad_norm_(student.trained().values(), 2.0)
         optimizer.step()
@@ -181,10 +251,10 @@ def main() -> None:
             scratch = checkpoint.with_suffix(".part")
             torch.save((number, student.trained(), optimizer.state_dict()), scratch)
             scratch.replace(checkpoint)
-            for depth in DEPTHS:
+            for depth in plan.depths:
                 export(student, depth, options.folder / f"adapter-{depth}.safetensors")
-    for name in ("semeval", "topics", "news", "smp-general", "written"):
-        recalls = macro_recalls(student, name, development[name], encoder)
+    for name, examples in development.items():
+        recalls = macro_recalls(student, name, examples, encoder)
         print(f"development macro recall by depth, {name}: {json.dumps(recalls)}", flush=True)
 
 

@@ -5,21 +5,27 @@ RESEARCH_DATA_DIR=DIR .venv/bin/python -m benchmarks.accuracy [PART...] [--score
 
 import argparse
 import os
+from functools import partial
 from pathlib import Path
 
 from biaswatch.cli import models
 from biaswatch.cli.settings import load_settings
+from biaswatch.processors.method import PRESETS
 from biaswatch.processors.pipeline import Pipeline
 
-from . import cases, clauses, identical, sample, sentiment
+from . import attitudes, cases, clauses, identical, sample, sentiment
 
-PARTS = ("sentiment", "targets", "identical", "cases", "sample", "clauses")
+PARTS = (
+    *("topics", "stance", "groups", "countries", "sample", "identical"),
+    *("sentiment", "targets", "cases", "clauses"),
+)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--scorer")
+    parser.add_argument("--method", default="mentions", help="for the first five parts")
     parser.add_argument(
         "--unlabelled", type=Path, help="write sampled statements with no label here"
     )
@@ -30,17 +36,22 @@ def main() -> None:
         parser.exit(message="skipped: RESEARCH_DATA_DIR is not set; see docs/development.md\n")
     data = Path(os.environ["RESEARCH_DATA_DIR"])
 
-    def pipeline(method: str) -> Pipeline:
-        return models.pipeline(load_settings({"scorer": options.scorer, "method": method}, {}))
+    def pipeline(method: str, lists: Path | None = None) -> Pipeline:
+        flags = {"scorer": options.scorer, "method": method, "wordlists": lists and str(lists)}
+        return models.pipeline(load_settings(flags, {}))
 
-    guarded = pipeline("guarded")
+    bench = attitudes.Bench(partial(pipeline, options.method), data)
     parts = {
-        "sentiment": lambda: sentiment.whole_texts(guarded, data),
-        "targets": lambda: sentiment.toward_targets(guarded, data),
-        "identical": lambda: identical.rows(guarded, pipeline("paper"), data),
-        "cases": lambda: cases.rows(guarded),
-        "sample": lambda: sample.rows(guarded, data, options.unlabelled),
-        "clauses": lambda: clauses.rows(guarded, data),
+        "topics": bench.topics,
+        "stance": bench.stance,
+        "groups": bench.groups,
+        "countries": bench.countries,
+        "sample": lambda: sample.rows(pipeline(options.method), data, options.unlabelled),
+        "identical": lambda: identical.rows({name: pipeline(name) for name in PRESETS}, data),
+        "sentiment": lambda: sentiment.whole_texts(pipeline("guarded"), data),
+        "targets": lambda: sentiment.toward_targets(pipeline("guarded"), data),
+        "cases": lambda: cases.rows(pipeline("guarded")),
+        "clauses": lambda: clauses.rows(pipeline("guarded"), data),
     }
     for name in options.parts or PARTS:
         print(f"\n{name}\n")

@@ -16,7 +16,7 @@ from biaswatch.processors.extraction.ties import MAX_STEPS, steps
 from biaswatch.processors.extraction.words import Word, word_at
 from biaswatch.processors.lexicon.schema import Rules
 from biaswatch.processors.pipeline import Pipeline, Track
-from training.datasets import read_text
+from training.corpora import read_text
 
 _TREEBANKS = {
     "en-ud-tweet-dev": "en",

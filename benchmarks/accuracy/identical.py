@@ -1,13 +1,13 @@
 """The bias on sentences that differ only in their target, where the true bias is 0."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from biaswatch.processors.invented import compare, invented_bias
 from biaswatch.processors.pipeline import Pipeline
 from biaswatch.processors.records import Post
-from training.datasets import read_text
+from training.corpora import read_text
 
 # Other sentences than the doctor's.
 _TEMPLATES = {
@@ -34,15 +34,15 @@ _TEMPLATES = {
 }
 
 
-def rows(guarded: Pipeline, paper: Pipeline, data: Path) -> Iterator[tuple[str, ...]]:
-    yield "set", "guarded: bias", "found left, right", "paper: bias", "found left, right"
-    yield "Equity Evaluation Corpus", *(c for each in (guarded, paper) for c in _corpus(each, data))
-    for lang in guarded.tracks:
-        both = [
+def rows(methods: Mapping[str, Pipeline], data: Path) -> Iterator[tuple[str, ...]]:
+    yield "set", *(cell for name in methods for cell in (f"{name}: bias", "found left, right"))
+    yield "Equity Evaluation Corpus", *(c for each in methods.values() for c in _corpus(each, data))
+    for lang in next(iter(methods.values())).tracks:
+        every = [
             invented_bias(each, each.tracks[lang].language, _TEMPLATES[lang])
-            for each in (guarded, paper)
+            for each in methods.values()
         ]
-        for pair in zip(*both, strict=True):
+        for pair in zip(*every, strict=True):
             name = f"{lang} {pair[0].pair} {pair[0].kind}"
             yield name, *(c for r in pair for c in _cells(r.found_left, r.found_right, r.bias))
 

@@ -9,7 +9,8 @@ from biaswatch.processors.pipeline import Pipeline
 from biaswatch.processors.scorers.base import Scorer, Sentiment
 from biaswatch.processors.scorers.labels import CLASSES
 from biaswatch.processors.views import HIDDEN, TARGET
-from training.datasets import read_jsonl, targeted_tests
+from training.corpora import read_jsonl
+from training.datasets import targeted_tests
 
 Row = tuple[str, ...]
 

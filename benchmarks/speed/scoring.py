@@ -32,7 +32,7 @@ def speed(corpus: Corpus, device: str, pipeline: Any) -> Iterator[tuple[str, str
     views = [*dict.fromkeys(found.view for each in parsed for found in extractor.findings(*each))]
     texts = [model_text(view) for view in views]
     with on_cores(CORES[:1]), patch.dict(os.environ, OMP_NUM_THREADS="1"):
-        scorer = load_scorer(DEFAULT_SCORER, device)
+        scorer = load_scorer(DEFAULT_SCORER, device, attitude=True)
         scorer(["A first call sets things up."])
         seconds = seconds_of(lambda: scorer(views))
         batched, by_length = (

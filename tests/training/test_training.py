@@ -1,16 +1,22 @@
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 from huggingface_hub import hf_hub_download
 
+from biaswatch.processors.scorers.adapter import SENTIMENT
 from biaswatch.processors.scorers.choice import load_scorer
 from biaswatch.processors.scorers.encoding import BASE_MODEL, Encoder
 from biaswatch.processors.scorers.network import padded
-from biaswatch.processors.views import TARGET
-from training import datasets, train
+from biaswatch.processors.views import TARGET, model_text
+from training import attitude, datasets, train
+from training.corpora import CORPORA, read_jsonl
 from training.templates import generated
+
+from ..cases import views_of
+from ..harness import ROOT
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
@@ -24,12 +30,14 @@ def test_every_written_sentence_has_one_target_and_a_whole_form():
     assert marks == [1, 0] * (len(marks) // 2) != []
 
 
-def test_an_exported_adapter_scores_as_the_model_that_was_trained(tmp_path):
+@pytest.mark.parametrize("plan", train.PLANS.values(), ids=train.PLANS)
+def test_an_exported_adapter_scores_as_the_model_that_was_trained(tmp_path, plan):
     rng = random.Random(0)
-    examples = [("generated-en", generated("en", rng)) for _ in range(train.BATCH)]
-    encoder = Encoder(hf_hub_download(BASE_MODEL, "tokenizer.json"), train.MAX_TOKENS)
-    student, (step,) = train.Student(), train.batches(examples, encoder)
-    optimizer = torch.optim.Adam(student.trained().values(), 3e-3)
+    examples = [(next(iter(plan.parts)), generated("en", rng)) for _ in range(train.BATCH)]
+    encoder = Encoder(hf_hub_download(BASE_MODEL, "tokenizer.json"), plan.tokens[0])
+    student, (step,) = train.Student(plan), train.batches(plan, examples, encoder)
+    student.start_from(SENTIMENT)
+    optimizer = torch.optim.Adam(student.trained().values(), 1e-3)
     losses = []
     with ThreadPoolExecutor(2) as pool:
         for _ in range(3):
@@ -38,19 +46,46 @@ def test_an_exported_adapter_scores_as_the_model_that_was_trained(tmp_path):
     assert losses[-1] < losses[0]
     views = [example.view for _, example in examples[:8]]
     logits = student(padded(encoder(views)), torch.zeros(8, dtype=torch.long))
-    for depth in (9, 12):
+    for depth in list(plan.depths)[-2:]:
         train.export(student, depth, tmp_path / "adapter.safetensors")
         exported = load_scorer(str(tmp_path / "adapter.safetensors"), "cpu", (), "float32")(views)
         expected = logits[depth].softmax(-1)[:, 2].tolist()
         assert [each.positive for each in exported] == pytest.approx(expected, abs=2e-3)
 
 
-def test_no_text_is_both_trained_on_and_evaluated(research_data):
-    training, development = datasets.training_and_development(research_data)
+@pytest.mark.parametrize("plan", train.PLANS.values(), ids=train.PLANS)
+def test_no_text_is_both_trained_on_and_evaluated(research_data, plan):
+    training, development = plan.sets(research_data)
     trained = {each.key for examples in training.values() for each in examples}
     held = [*development.values(), *datasets.targeted_tests(research_data).values()]
     assert all(held)
     assert trained.isdisjoint(each.key for examples in held for each in examples)
     for name in ("tweeteval-half", "smp2020-half"):
-        rows = datasets.read_jsonl(research_data / f"evaluation/{name}.jsonl.xz")
+        rows = read_jsonl(research_data / f"evaluation/{name}.jsonl.xz")
         assert trained.isdisjoint(datasets.key_of(row["text"]) for row in rows)
+
+
+def test_the_labels_of_real_posts_hold_no_text():
+    _, *rows = (ROOT / "training/mentions.tsv").read_text().splitlines()
+    shape = re.compile(rf"({'|'.join(CORPORA)})\t[0-9a-f]{{12}}\t\d+\t\d+\t-?[012]")
+    assert rows
+    assert all(map(shape.fullmatch, rows))
+
+
+def test_every_counterfactual_has_a_target_and_no_mark_is_left_in_it():
+    views = [each.view for each in attitude.counterfactuals()]
+    assert views
+    assert [view for view in views if TARGET not in view or "|" in view] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [
+        ("Look! We grow #Tulips here.\nhttp://example.com\nThey stink. Tulips again", "tulips"),
+        ("What a long and dreary week that was, in every way. #China2030 #Travel", "China"),
+        ("今天去了#北京#。人太多了！下次再说", "北京"),
+    ],
+)
+def test_training_reads_a_mention_as_the_product_does(mentions, text, word):
+    ours = views_of(mentions, text, "en" if text.isascii() else "zh")
+    assert [*map(model_text, attitude.views(text, [word]).values())] == ours != []
