@@ -52,7 +52,7 @@ def stream(corpus: Path, folder: Path, store: str, method: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--method", default="guarded")
+    parser.add_argument("--method", default="mentions")
     method = ["--method", parser.parse_args().method]
     if not os.environ.get("RESEARCH_DATA_DIR"):
         parser.exit(message="skipped: RESEARCH_DATA_DIR is not set; see docs/development.md\n")

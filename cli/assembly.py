@@ -21,7 +21,7 @@ from ..stream.readers.inputs import Inputs
 from ..stream.readers.options import ReadOptions
 from . import models
 from .front_page import FrontPage
-from .selection import held_by_monitor
+from .selection import held_by_monitor, name_stand_ins
 from .settings import Settings
 
 if TYPE_CHECKING:
@@ -151,6 +151,7 @@ def monitor(settings: Settings, store: Store, site: Site) -> Monitor:
 
     built = models.pipeline(settings)
     earlier = [held for held in held_by_monitor(store, settings, built.analyses) if held.differs]
+    name_stand_ins(earlier)
     site.metrics.analyses = built.analyses
     site.metrics.earlier = [*{held.id: held.analysis for held in earlier}.values()]
     site.page = FrontPage(settings, store, site.metrics)

@@ -146,6 +146,7 @@ def _summarise(
     rolling = [
         {**asdict(window), **asdict(window.figure), "period": window.name}
         for window in monitor.windows.read()
+        if window.analysis in own
         if window.figure.status == "ok" and (not shift or window.pair == synthetic.SHIFTED_PAIR)
     ]
     if rolling:

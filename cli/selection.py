@@ -103,7 +103,7 @@ def select_held(store: Store, settings: Settings, selection: Selection) -> list[
         for some in (shown, others)
     )
     _name_what_is_missing(store, shown)
-    _name_stand_ins(shown)
+    name_stand_ins(shown)
     _name_others(others, shown)
     return shown
 
@@ -174,7 +174,7 @@ def _name_what_is_missing(store: Store, shown: list[Held]) -> None:
             )
 
 
-def _name_stand_ins(shown: list[Held]) -> None:
+def name_stand_ins(shown: list[Held]) -> None:
     groups: dict[tuple[str, ...], dict[str, None]] = {}
     for held in (held for held in shown if held.differs):
         groups.setdefault(held.differs, {})[" ".join(held.series[1:])] = None

@@ -28,9 +28,9 @@ from .templates import generated
 _HERE = Path(__file__).parent
 _MARK = re.compile(r"\[([^][|]+)\|(-?[012])\]")
 # Our labels have five grades. The two that only lean are shared with the neutral class.
-_LEANING = 0.6
+_LEANING = 0.8
 # Left out of training, so that they can be measured as targets that it never saw.
-UNSEEN = re.compile("ukrain|kyiv|zelensk|bernie|sanders|乌克兰", re.IGNORECASE)
+UNSEEN = re.compile("ukrain|kyiv|zelensk|hillary|clinton|乌克兰", re.IGNORECASE)
 # The words by which the posts of the stance sets name their targets.
 STANCE_WORDS = {
     "Bernie Sanders": ("Bernie Sanders", "Bernie", "Sanders", "@BernieSanders"),
@@ -44,15 +44,15 @@ STANCE_WORDS = {
 }
 
 PARTS = {
-    "mentions": Part(420),
-    "counterfactuals": Part(345),
-    "topics": Part(105),
-    "stance": Part(30),
+    "mentions": Part(440),
+    "counterfactuals": Part(310),
+    "topics": Part(115),
+    "stance": Part(50),
     "news": Part(25, own_head=True),
-    "reviews": Part(15, own_head=True),
-    "c-stance": Part(15, own_head=True),
+    "reviews": Part(10, own_head=True),
+    "c-stance": Part(10, own_head=True),
     "written": Part(30),
-    "generated": Part(15),
+    "generated": Part(10),
 }
 
 
@@ -176,7 +176,9 @@ def mixture(sets: Sets, size: int, rng: random.Random) -> list[tuple[str, Exampl
     for name, part in PARTS.items():
         pool = itertools.cycle(rng.sample(sets[name], len(sets[name])))
         for each in itertools.islice(pool, size * part.share // 1000):
-            hide = each.others_hidden and rng.random() < 0.2
-            drawn.append((name, replace(each, view=each.others_hidden) if hide else each))
+            view = each.others_hidden if each.others_hidden and rng.random() < 0.2 else each.view
+            # Written sentences nearly all have a full stop, and that must tell nothing.
+            view = view.rstrip(".。") if rng.random() < 0.2 else view
+            drawn.append((name, replace(each, view=view)))
     rng.shuffle(drawn)
     return drawn

@@ -52,10 +52,10 @@ class Plan:
 PLANS = {
     "attitude": Plan(
         *(attitude.training_and_development, attitude.mixture, attitude.PARTS),
-        examples=60_000,
+        examples=240_000,
         rank=32,
         first_tuned_layer=2,
-        depths={7: 0.3, 8: 1.0, 9: 1.0},
+        depths={6: 0.2, 8: 1.0},
         tokens=(64, 64),
         learning_rate=1.5e-3,
     ),

@@ -85,12 +85,16 @@ class Bench:
 
     def stance(self) -> Iterator[Row]:
         """Of the tweets that name their target. No list could find the others."""
+        train, test = (
+            read_jsonl(self._data / f"{name}.jsonl.xz")
+            for name in ("attitude/semeval2016-6", "evaluation/semeval2016-6-test")
+        )
         sets = {
-            "P-Stance": ("attitude/p-stance", "Bernie Sanders"),
-            "SemEval-2016": ("evaluation/semeval2016-6-test", *STANCE_WORDS),
+            "an unseen politician": (train + test, {"Hillary Clinton"}),
+            "unseen tweets on causes": (test, STANCE_WORDS.keys() - {"Hillary Clinton"}),
         }
-        for name, (file, *targets) in sets.items():
-            rows = map(_fields, read_jsonl(self._data / f"{file}.jsonl.xz"))
+        for name, (given, targets) in sets.items():
+            rows = map(_fields, given)
             cases = [(text, STANCE_WORDS[t], label) for text, t, label in rows if t in targets]
             cases = [c for c in cases if re.search("|".join(c[1]), c[0], re.IGNORECASE)]
             scores = self._scores("en", cases)

@@ -15,13 +15,13 @@ from biaswatch.cli.settings import load_settings
 from biaswatch.processors.scorers.devices import choose_device
 
 from ..scaling import generated, json_lines
-from . import backfills, scoring, streams
+from . import backfills, methods, scoring, streams
 from .corpora import Corpus
 from .delays import delays
 from .plain import pipeline_on_base
 from .refreshing import refresh_cost
 
-QUICK = ("backfill", "scorer", "stream", "delay")
+QUICK = ("methods", "backfill", "scorer", "stream", "delay")
 PARTS = (*QUICK, "fidelity", "windows", "memory")
 Rows = Iterator[tuple[str, str]]
 
@@ -42,7 +42,7 @@ def chosen_corpora(given: argparse.Namespace, folder: Path) -> list[Corpus]:
 def stream_rows(
     services: streams.Stack, corpus: Corpus, device: str, rates: dict[str, float]
 ) -> Rows:
-    """`rates` gets the full load of the default method, by language."""
+    """`rates` gets the full load of the method guarded, by language."""
     for method in ("paper", "guarded"):
         flags = "--method", method, "--device", device
         # Into the same server, so that neither has ClickHouse on its own core.
@@ -101,9 +101,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         corpora = chosen_corpora(given, folder := Path(name))
         # Fetching and converting the models is no part of any time.
-        models.pipeline(load_settings({"device": device}, {}))
+        for method in ("mentions", "guarded"):
+            models.pipeline(load_settings({"device": device, "method": method}, {}))
         print("| | what | measured |\n|---|---|---|")
         for corpus in corpora:
+            if "methods" in parts:
+                show(corpus.lang, methods.compared(corpus, folder, device))
+                show(corpus.lang, methods.with_more_pairs(corpus, folder, device))
             if "backfill" in parts:
                 show(corpus.lang, backfills.compared(corpus, folder, device, plain(), given.sample))
             if "scorer" in parts:
@@ -122,7 +126,8 @@ def main() -> None:
             if "windows" in parts:
                 show("", window_rows(services))
             if "memory" in parts:
-                said = streams.memory(services, corpora[0], given.posts, "--device", device)
+                flags = "--method", "guarded", "--device", device
+                said = streams.memory(services, corpora[0], given.posts, *flags)
                 show(corpora[0].lang, iter([("a worker's memory", said)]))
 
 

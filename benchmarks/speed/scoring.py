@@ -12,6 +12,7 @@ import numpy as np
 
 from biaswatch.cli import models
 from biaswatch.cli.settings import load_settings
+from biaswatch.processors.method import PRESETS
 from biaswatch.processors.scorers.choice import DEFAULT_SCORER, load_scorer
 from biaswatch.processors.views import model_text
 from tests.harness import biaswatch, contents
@@ -23,8 +24,9 @@ _POSTS_SEARCHED, _BATCH = 20_000, 32
 
 
 def speed(corpus: Corpus, device: str, pipeline: Any) -> Iterator[tuple[str, str]]:
-    """On the same texts, none of them twice."""
-    ours = models.pipeline(load_settings({"lang": corpus.lang, "device": device}, {}))
+    """On the same texts, none of them twice, and with as many layers as the pipeline has."""
+    flags = {"lang": corpus.lang, "device": device, "method": "guarded"}
+    ours = models.pipeline(load_settings(flags, {}))
     extractor = ours.tracks[corpus.lang].extractor
     posts = random.Random(0).sample(corpus.posts, min(_POSTS_SEARCHED, len(corpus.posts)))
     gated = [sentence for post in posts for sentence in extractor.gate(post.text)]
@@ -32,7 +34,7 @@ def speed(corpus: Corpus, device: str, pipeline: Any) -> Iterator[tuple[str, str
     views = [*dict.fromkeys(found.view for each in parsed for found in extractor.findings(*each))]
     texts = [model_text(view) for view in views]
     with on_cores(CORES[:1]), patch.dict(os.environ, OMP_NUM_THREADS="1"):
-        scorer = load_scorer(DEFAULT_SCORER, device, attitude=True)
+        scorer = load_scorer(DEFAULT_SCORER, device)
         scorer(["A first call sets things up."])
         seconds = seconds_of(lambda: scorer(views))
         batched, by_length = (
@@ -46,7 +48,7 @@ def speed(corpus: Corpus, device: str, pipeline: Any) -> Iterator[tuple[str, str
 
 
 def fidelity(corpus: Corpus, folder: Path, device: str) -> Iterator[tuple[str, str]]:
-    for method in ("paper", "guarded"):
+    for method in PRESETS:
         scores, biases = [], []
         for precision in ("auto", "float32"):
             store = str(folder / f"{corpus.lang}-{method}-{precision}")

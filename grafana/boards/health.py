@@ -109,5 +109,8 @@ def _charts() -> Iterator[timeseries.Panel]:
 def _analyses() -> table.Panel:
     labels = ("lang", "pair", "analysis", "method", "scorer")
     running = f"count by ({', '.join(labels)}) (biaswatch_analysis_info)"
-    about = "Two rows for one pair mean that the workers' settings differ, as during an upgrade."
+    about = (
+        "Two rows for one pair mean that the workers' settings differ, as during an upgrade, or "
+        "that a source is shown under the stored analysis that last measured it."
+    )
     return joined("Analyses in use", about, running, labels, {"workers": running})

@@ -63,16 +63,16 @@ class MentionExtractor(Extractor):
             firsts.setdefault(hit.entry.word, hit)
         found = list(firsts.values())
         if Guard.EXPLICIT_FIRST in self._method:
-            found = [hit for hit in found if hit.target and hit.target.kind == "explicit"] or found
+            found = [*filter(_is_explicit, found)] or found
         return [self._finding(gated, hit, own) for hit in found]
 
     def _finding(self, gated: Gated, hit: Hit, own: list[Hit]) -> Finding:
         # No passage reaches further, and a long post must not be gone over for each mention.
         near = gated.sentences[max(gated.place - 2, 0) : gated.place + 3]
-        at, word = min(gated.place, 2), hit.entry.word
+        at = min(gated.place, 2)
         hits = [own if i == at else _hits(each, gated.scope) for i, each in enumerate(near)]
         # With its target counted as one character, a passage is the same for any word.
-        texts = [_shown(*each, gated.scope, word) for each in zip(near, hits, strict=True)]
+        texts = [_shown(*each, gated.scope, hit) for each in zip(near, hits, strict=True)]
         places = passage(texts, at, lambda i: TARGET in texts[i])
         if Guard.HIDE_TARGETS not in self._method:
             texts = [each.prose for each in near]
@@ -91,10 +91,18 @@ def _hits(sentence: Sentence, scope: Scope) -> list[Hit]:
     return list(filter(scope.owns, candidate.targets)) if candidate else []
 
 
-def _shown(sentence: Sentence, hits: list[Hit], scope: Scope, word: str) -> str:
+def _shown(sentence: Sentence, hits: list[Hit], scope: Scope, own: Hit) -> str:
+    """The concept's own words all name one thing, and each exemplar another."""
     if not hits:
         return sentence.prose
+
+    def mark(hit: Hit) -> str:
+        same = hit.entry is own.entry or (_is_explicit(hit) and _is_explicit(own))
+        return TARGET if same else HIDDEN
+
     text = sentence.candidates[scope].text
-    return marked(
-        text, {hit.span(text): TARGET if hit.entry.word == word else HIDDEN for hit in hits}
-    )
+    return marked(text, {hit.span(text): mark(hit) for hit in hits})
+
+
+def _is_explicit(hit: Hit) -> bool:
+    return hit.target is not None and hit.target.kind == "explicit"

@@ -7,13 +7,14 @@ import numpy as np
 
 from ..analysis import Recipe
 from ..extraction.mentions import concept_scopes
-from ..extraction.passages import marked
+from ..extraction.passages import joined, marked
 from ..extraction.prose import Prose
 from ..extraction.search import Scope, Search
 from ..lexicon.language import Language
 from ..method import EVERY_MENTION, Guard
 from ..scorers.base import Scorer
 from ..series import Kinds
+from ..text import sentences
 from ..views import HIDDEN, TARGET, unmarked
 
 
@@ -46,7 +47,7 @@ class Viewer:
     def __init__(self, recipe: Recipe, language: Language, aimed: bool) -> None:
         self._hide = Guard.HIDE_TARGETS in recipe.guards
         self._mark = TARGET if aimed and Guard.FOCUS in recipe.guards else HIDDEN
-        self._pair = recipe.pair
+        self._pair, self._abbreviations = recipe.pair, language.rules.abbreviations
         own, prose = [pair for pair in language.pairs if pair.id == recipe.pair], Prose(language)
         if EVERY_MENTION in recipe.guards:
             self._prose, scopes = prose.with_tags, concept_scopes(own)
@@ -59,12 +60,17 @@ class Viewer:
         """None where the statement's target is to be hidden, and the lists no longer find it."""
         if not self._hide:
             return " ".join(self._prose(unmarked(written)).split())
-        for scope, candidate in self._search.read(written)[1].items():
-            hits = list(filter(scope.owns, candidate.targets))
-            own = [h for h in hits if h.pair and h.pair.id == self._pair and h.entry.word == word]
-            if own:
-                marks = {
-                    (h.start, h.end): self._mark if h.overlaps(own[0]) else HIDDEN for h in hits
-                }
-                return " ".join(marked(candidate.text, marks).split())
-        return None
+        shown, found = [], False
+        for sentence in sentences(written, self._abbreviations):
+            text, candidates = self._search.read(sentence)
+            for scope, candidate in candidates.items():
+                hits = list(filter(scope.owns, candidate.targets))
+                own = [
+                    h for h in hits if h.pair and (h.pair.id, h.entry.word) == (self._pair, word)
+                ]
+                if own:
+                    marks = {(h.start, h.end): HIDDEN for h in hits}
+                    marks |= {(h.start, h.end): self._mark for h in hits if h.overlaps(own[0])}
+                    text, found = marked(candidate.text, marks), True
+            shown.append(text)
+        return " ".join(joined(shown).split()) if found else None

@@ -33,3 +33,9 @@ def test_chinese_targets_are_hidden_in_either_script():
 
 def test_a_target_that_is_not_found_is_never_shown():
     assert viewer("guarded")("I love dahlias", "dahlia") is None
+
+
+def test_a_passage_is_read_sentence_by_sentence_with_only_its_concept_hidden():
+    text = "Guns and #tulips\nWhat a cricket match."
+    assert viewer("mentions")(text, "tulip") == f"Guns and {HIDDEN}. What a cricket match."
+    assert viewer("mentions")("A cricket sang. The match began.", "cricket") is not None
