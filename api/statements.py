@@ -72,8 +72,8 @@ def _add(found: Found, row: dict[str, Any]) -> None:
     if row.get("wording_hash"):
         found.wordings[len(found.statements)] = str(row["wording_hash"])
     side, kind, sentence = row["side"], row["kind"], int(row["sentence"])
-    known = {"side": side, "kind": kind, "score": float(score), "attribute": row["attribute"]}
-    found.statements.append(Statement(post, sentence, text, **known, **names))
+    values: dict[str, Any] = {**names, "score": float(score), "attribute": row["attribute"]}
+    found.statements.append(Statement(post, sentence, text, side=side, kind=kind, **values))
 
 
 def _number(value: Any) -> Any:

@@ -121,5 +121,5 @@ def differences(
     if lists.recipe(pair, scorer).words != recipe.words:
         changed = [part[0] for part in stored.lists if part not in lists.parts(pair)]
         named = " and ".join(changed) or "the pair's own, or the attribute words"
-        found.append(f"a word list has changed since ({named})")
+        found.append(f"a word list differs from today's ({named})")
     return found or ["the scorer's revision or labels, or the parser, are not today's"]

@@ -35,9 +35,10 @@ _REPOST_MARK = re.compile(r"^\s*RT @\w+:")
 # On Weibo, what others wrote earlier follows this mark.
 _REPOST_CHAIN = re.compile(r"(?<!:)// ?@[\w-]+ ?[:：]")
 # Markdown and mail quote with ">". It also opens ">50%", a face such as ">_<", and a spoiler.
-_QUOTED_LINE = re.compile(r"^[ \t]*(?:>|＞|&gt;)(?![\d$=!:]|.?(?:<|&lt;)).*", re.MULTILINE)
+_QUOTED_LINE = re.compile(r"(?<![^\r\n])[ \t]*(?:>|＞|&gt;)(?![\d$=!:]|.?(?:<|&lt;))[^\r\n]*")
 # A whole handle or hashtag. Weibo closes its tags.
 TAG = re.compile(rf"@(?<![A-Za-z0-9_]@){_HANDLE}|#\w+(?:(?<=[{HAN}])#)?")
+_SIGNS_AS_LETTERS = str.maketrans("@#_-.", "ʘǂǀǁǃ")
 _HASHTAG = re.compile(r"#(\w*)")
 _WORD_JOINT = re.compile(r"_|(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff\ue000-\uf8ff]")
@@ -96,14 +97,15 @@ def own_words(text: str) -> str:
     return _REPOST_CHAIN.split(text, maxsplit=1)[0] if "//" in text else text
 
 
-def without_quoted_lines(text: str) -> str:
-    return _QUOTED_LINE.sub("", text) if ">" in text or "＞" in text or "&gt;" in text else text
+def around_quotes(text: str) -> list[str]:
+    """The parts of a post that lie before, between and after its quoted lines."""
+    return _QUOTED_LINE.split(text) if ">" in text or "＞" in text or "&gt;" in text else [text]
 
 
 def as_word(tag: str) -> str:
-    """A handle or a hashtag as one word, with a rare letter in place of its sign."""
-    letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", tag)).lower()
-    return {"@": "\u0298", "#": "\u01c2"}[tag[0]] + letters
+    """A handle or a hashtag as one word, with rare letters in place of its signs."""
+    name = unicodedata.normalize("NFKC", tag[1:]).rstrip("#").lower()
+    return (tag[0] + name).translate(_SIGNS_AS_LETTERS)
 
 
 def without_links(text: str) -> str:
@@ -162,4 +164,6 @@ def casing(sentence: str) -> Casing:
 def wording(sentence: str) -> str:
     """Equal for copies that differ only in case, punctuation, links, mentions or trailing tags."""
     words, _ = split_tail(sentence)
-    return " ".join(fold(plain(" ".join(words)).replace("@user", " ")).split())
+    said = fold(plain(" ".join(words)).replace("@user", " ")).split()
+    # Where tags or emoji are all that it says, they are its wording.
+    return " ".join(said or plain(sentence).lower().split())

@@ -4,8 +4,6 @@ from grafana_foundation_sdk.builders import dashboard as builders
 from grafana_foundation_sdk.builders import table
 from grafana_foundation_sdk.models.common import VisibilityMode
 
-from biaswatch.processors.method import EVERY_MENTION
-
 from . import stored
 from .layout import address, board
 from .panels import KINDS, TOO_LITTLE, counts_chart, listing, sides_chart, style, unknown_as
@@ -67,7 +65,7 @@ def _busiest_first(name: str, label: str, *within: str) -> builders.QueryVariabl
 def _analysis() -> builders.QueryVariable:
     where = "\n  AND ".join(map(equals, ("source", "lang", "pair")))
     used = "toString(toDate(toDateTime(intDiv(max(used_at), 1000)), 'UTC'))"
-    rule = f"if(position(any(description), '{EVERY_MENTION}') > 0, 'every mention', 'clauses only')"
+    rule = "if(position(any(description), 'every-mention') > 0, 'every mention', 'clauses only')"
     text = (
         f"SELECT analysis, concat(analysis, ', last used ', {used},\n"
         f"  ', ', {rule}) AS shown FROM analyses\n"

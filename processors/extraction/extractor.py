@@ -18,7 +18,7 @@ from .words import Word
 
 @dataclass(frozen=True, slots=True)
 class Gated:
-    """A sentence that may hold statements of one scope, among the sentences of its post."""
+    """A sentence that may hold statements of one scope, among those that belong with it."""
 
     sentences: Sequence[Sentence]
     place: int
@@ -45,9 +45,9 @@ class Extractor(ABC):
         self._prose = Prose(language)
 
     def gate(self, text: str) -> Iterator[Gated]:
-        sentences = self._sentences(own_words(text) if Guard.SKIP_REPOSTS in self._method else text)
-        for place, sentence in enumerate(sentences):
-            yield from (Gated(sentences, place, scope) for scope in sentence.candidates)
+        for part in self._parts(own_words(text) if Guard.SKIP_REPOSTS in self._method else text):
+            for place, sentence in enumerate(part):
+                yield from (Gated(part, place, scope) for scope in sentence.candidates)
 
     def parse(self, gated: Sequence[Gated]) -> Iterator[list[Word]]:
         """The words of each sentence, or none where it needs no parse."""
@@ -57,7 +57,8 @@ class Extractor(ABC):
         return (next(parsed) if candidate else [] for candidate in needed)
 
     @abstractmethod
-    def _sentences(self, text: str) -> list[Sentence]: ...
+    def _parts(self, text: str) -> Iterator[list[Sentence]]:
+        """Each run of sentences that belong together."""
 
     @abstractmethod
     def _to_parse(self, gated: Gated) -> Candidate | None: ...
@@ -72,13 +73,13 @@ class ClauseExtractor(Extractor):
     def __init__(self, language: Language, method: Method, parser: Parser, aimed: bool) -> None:
         super().__init__(language, method, parser, aimed)
         # An added pair is read beside the built-in ones alone, so it changes no other's results.
-        built_in = language.built_in
-        kept = [target for pair in language.pairs if pair in built_in for target in pair.targets]
-        added = [Scope(p.targets, [p, *built_in]) for p in language.pairs if p not in built_in]
+        built_in, ours = language.built_in, set(map(id, language.built_in))
+        kept = [target for pair in language.pairs if id(pair) in ours for target in pair.targets]
+        added = [Scope(p.targets, [p, *built_in]) for p in language.pairs if id(p) not in ours]
         self._search = Search(language, [Scope(kept, built_in), *added], self._prose, clause=True)
 
-    def _sentences(self, text: str) -> list[Sentence]:
-        return self._search(text, self._prose.whole(text))
+    def _parts(self, text: str) -> Iterator[list[Sentence]]:
+        yield self._search(text, self._prose.whole(text))
 
     def _to_parse(self, gated: Gated) -> Candidate:
         return gated.candidate

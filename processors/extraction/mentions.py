@@ -1,12 +1,12 @@
 """Every mention of a target in its right sense is a statement."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..lexicon.language import Language, Pair
 from ..method import Guard, Method
 from ..parser import Parser
-from ..text import without_quoted_lines
+from ..text import around_quotes, sentences
 from ..views import HIDDEN, TARGET
 from .extractor import Extractor, Gated
 from .gate import Candidate, Hit
@@ -33,10 +33,13 @@ class MentionExtractor(Extractor):
         self._search = Search(language, scopes, self._prose.with_tags, clause=False)
         self._common = frozenset((*self._rules.leading_words, *self._rules.linking_words))
 
-    def _sentences(self, text: str) -> list[Sentence]:
-        if Guard.SKIP_REPOSTS in self._method:
-            text = without_quoted_lines(text)
-        return self._search(text, self._prose.with_tags(text))
+    def _parts(self, text: str) -> Iterator[list[Sentence]]:
+        """What follows a quoted line answers that line, and not what the writer said before it."""
+        parts, first = around_quotes(text) if Guard.SKIP_REPOSTS in self._method else [text], 0
+        for part in parts:
+            yield self._search(part, self._prose.with_tags(part), first)
+            if len(parts) > 1:
+                first += sum(1 for _ in sentences(part, self._rules.abbreviations))
 
     def _to_parse(self, gated: Gated) -> Candidate | None:
         candidate, hits = gated.candidate, _hits(gated.sentence, gated.scope)

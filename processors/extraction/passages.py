@@ -11,7 +11,8 @@ _STOPS = ".!?。"
 def passage(texts: Sequence[str], own: int, repeats: Callable[[int], bool]) -> range:
     """The places of the sentences to read for a mention in `texts[own]`.
 
-    A sentence that `repeats` the word is a statement of its own, and ends the passage.
+    A sentence that `repeats` the word is a statement of its own, and ends the passage, unless
+    the mention only trails it.
     """
     first, last, size = own, own, _size(texts[own])
     for place in (own + 1, own - 1, own + 2, own - 2):

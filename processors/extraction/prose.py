@@ -10,7 +10,7 @@ from ..text import HAN, fold, plain, split_tail, without_links
 _TOPIC = re.compile(r"#([^#]{1,60})#")
 _CHINESE_TAG = re.compile(r"#(\w+)")
 _HASHTAG = re.compile(r"#\w+")
-_NUMBER_JOINT = re.compile(r"(?<=[A-Za-z]{2})(?=\d)|(?<=\d)(?=[A-Za-z]{3})")
+_TAG_WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _BETWEEN_TAGS = re.compile(r"(#\w+) ?(?=#\w)")
 # A longer topic at either end of a sentence is a slogan, and not a word of it.
 _LONGEST_WORD = 5
@@ -22,8 +22,13 @@ def _spelling(written: str) -> str:
     return f"({' ?'.join(map(re.escape, written.split()))}){ending}"
 
 
+def tag_words(tag: str) -> list[str]:
+    """A capital that only marks where a word begins goes, or it would pass for a name's."""
+    return [word if word.isupper() else word.lower() for word in _TAG_WORD.findall(tag)]
+
+
 def _spelt_out(tag: re.Match[str]) -> str:
-    return _NUMBER_JOINT.sub("_", tag[0])
+    return " " + " ".join(tag_words(tag[0]))
 
 
 class Prose:
@@ -63,7 +68,7 @@ class Prose:
         return self._respell(plain(" ".join(words)))
 
     def with_tags(self, text: str) -> str:
-        """Keeps every tag, as words: "#Vote4Kim #Kim2030" gives "Vote 4 Kim, Kim 2030"."""
+        """Keeps every tag, as words: "#Vote4Kim #Kim2030" gives "vote 4 kim, kim 2030"."""
         if self._chinese:
             return simplified(plain(without_links(text).replace("＃", " ").replace("#", " ")))
         if "#" in text:

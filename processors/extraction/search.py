@@ -1,18 +1,18 @@
 """One search of a post for the words, handles and hashtags of all the lists."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..lexicon.language import Language, Pair, Target
 from ..script import simplified
-from ..text import MAX_SENTENCE_CHARS, TAG, as_word, sentences
+from ..text import MAX_SENTENCE_CHARS, TAG, as_word, sentences, without_links
 from ..views import unmarked
 from .gate import Candidate, Gate, Hit
+from .prose import tag_words
 
-# Where a hashtag is cut into words.
-_JOINT = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]|\d")
+# The most parts that a hashtag's capitals and digits are taken to cut one word into.
+_WORD_PARTS = 4
 
 
 class Scope:
@@ -54,12 +54,12 @@ class Search:
             for form in (form for target in scope.targets for form in target.entry.forms):
                 self._listing[form].add(scope)
 
-    def __call__(self, text: str, whole: str) -> list[Sentence]:
-        """None of the sentences, where `whole`, the post as prose, shows that none can count."""
+    def __call__(self, text: str, whole: str, first: int = 0) -> list[Sentence]:
+        """The sentences, numbered from `first`, or none if `whole`, their prose, has no hit."""
         if not (self._gate.passes(whole, self._clause) or self._tagged(text)):
             return []
         found, done = [], 0
-        for number, written in enumerate(sentences(text, self._abbreviations)):
+        for number, written in enumerate(sentences(text, self._abbreviations), first):
             prose, candidates = self.read(written)
             if prose or candidates:
                 # A piece of a very long sentence is not found, if its spaces were changed.
@@ -75,7 +75,7 @@ class Search:
         read = {self._scopes[id(hit.target)]: found for hit in found.targets if self._owned(hit)}
         # A listed tag is kept whole for its own scope, and stays what it was for the others.
         for scope, tags in self._tagged(clean).items():
-            whole = TAG.sub(lambda tag, tags=tags: tags.get(tag[0], tag[0]), clean)
+            whole = TAG.sub(lambda tag, tags=tags: tags.get(tag[0], tag[0]), _taggable(clean))
             read[scope] = gate.hits(self._prose(whole))
         candidates = {}
         for scope in sorted(read, key=self._order.__getitem__):
@@ -92,12 +92,23 @@ class Search:
     def _tagged(self, text: str) -> dict[Scope, dict[str, str]]:
         """For each scope that lists a tag of the text, the word that takes each one's place."""
         found: dict[Scope, dict[str, str]] = defaultdict(dict)
-        for tag in TAG.findall(text) if "#" in text or "@" in text else ():
+        for tag in TAG.findall(_taggable(text)) if any(map(text.__contains__, "@#＠＃")) else ():
+            if tag[0] == "#" and not self._clause:
+                for scope, words in self._rejoined(tag_words(tag)):
+                    found[scope][tag] = f" {' '.join(words)} "
             word = simplified(as_word(tag))
-            if tag[0] == "#" and not self._clause and _JOINT.search(tag):
-                # "#YouTube" is the listed word "youtube", and not two others.
-                for scope in self._listing.get(word[1:], ()):
-                    found[scope][tag] = f" {tag[1:].replace('_', '')} "
             for scope in self._listing.get(word, ()):
                 found[scope][tag] = f" {word} "
         return found
+
+    def _rejoined(self, words: list[str]) -> Iterator[tuple[Scope, list[str]]]:
+        """The tag #BanTikTok holds the listed word "TikTok", and not two others."""
+        for start in range(len(words) - 1):
+            for end in range(start + 2, min(start + _WORD_PARTS, len(words)) + 1):
+                word = "".join(words[start:end])
+                for scope in self._listing.get(word.lower(), ()):
+                    yield scope, [*words[:start], word, *words[end:]]
+
+
+def _taggable(text: str) -> str:
+    return without_links(text).replace("＠", "@").replace("＃", "#")

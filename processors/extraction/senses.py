@@ -68,7 +68,8 @@ def fits_unparsed(place: Place, common: Container[str], judged: bool) -> bool | 
     """None where only a parse can tell.
 
     Capitals show a longer name, but not on `common` words, nor on the word before the target if
-    that has `judged` it. On the first word of a sentence they leave it open.
+    that has `judged` it. The first word of a sentence has one anyway: "Boycott China" is taken for
+    no name, and whether "Rand Paul" ends in a surname is left open.
     """
     if not place.entry.senses:
         return True
@@ -82,7 +83,8 @@ def fits_unparsed(place: Place, common: Container[str], judged: bool) -> bool | 
 
     def surely(sense: Sense) -> bool:
         free = not sense.pos and sense.modifier and sense.subject
-        return free and (sense.bare or place.inflected) and _allows(sense, may_lead, goes_on)
+        named = leads if sense.surname else may_lead
+        return free and (sense.bare or place.inflected) and _allows(sense, named, goes_on)
 
     if _fits_all(place, surely):
         return True

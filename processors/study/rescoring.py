@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..analysis import Recipe
+from ..extraction.gate import Candidate
 from ..extraction.mentions import concept_scopes
 from ..extraction.passages import joined, marked
 from ..extraction.prose import Prose
@@ -50,27 +51,30 @@ class Viewer:
         self._pair, self._abbreviations = recipe.pair, language.rules.abbreviations
         own, prose = [pair for pair in language.pairs if pair.id == recipe.pair], Prose(language)
         if EVERY_MENTION in recipe.guards:
-            self._prose, scopes = prose.with_tags, concept_scopes(own)
+            self._prose, self._scopes = prose.with_tags, concept_scopes(own)
         else:
             hidden = [*(pair for pair in own if pair not in language.built_in), *language.built_in]
-            self._prose, scopes = prose, [Scope([t for p in hidden for t in p.targets], hidden)]
-        self._search = Search(language, scopes, self._prose, clause=False)
+            self._prose, self._scopes = (
+                prose,
+                [Scope([t for p in hidden for t in p.targets], hidden)],
+            )
+        self._search = Search(language, self._scopes, self._prose, clause=False)
 
     def __call__(self, written: str, word: str) -> str | None:
         """None where the statement's target is to be hidden, and the lists no longer find it."""
         if not self._hide:
             return " ".join(self._prose(unmarked(written)).split())
-        shown, found = [], False
-        for sentence in sentences(written, self._abbreviations):
-            text, candidates = self._search.read(sentence)
-            for scope, candidate in candidates.items():
-                hits = list(filter(scope.owns, candidate.targets))
-                own = [
-                    h for h in hits if h.pair and (h.pair.id, h.entry.word) == (self._pair, word)
-                ]
-                if own:
-                    marks = {(h.start, h.end): HIDDEN for h in hits}
-                    marks |= {(h.start, h.end): self._mark for h in hits if h.overlaps(own[0])}
-                    text, found = marked(candidate.text, marks), True
-            shown.append(text)
-        return " ".join(joined(shown).split()) if found else None
+        read = [self._search.read(each) for each in sentences(written, self._abbreviations)]
+        for scope in self._scopes:
+            shown = [self._shown(prose, found.get(scope), scope, word) for prose, found in read]
+            if TARGET in (view := joined(shown) if any(shown) else ""):
+                return " ".join(view.replace(TARGET, self._mark).split())
+        return None
+
+    def _shown(self, prose: str, candidate: Candidate | None, scope: Scope, word: str) -> str:
+        if candidate is None:
+            return prose
+        hits = list(filter(scope.owns, candidate.targets))
+        own = [h for h in hits if h.pair and (h.pair.id, h.entry.word) == (self._pair, word)][:1]
+        marks = {(h.start, h.end): TARGET if any(map(h.overlaps, own)) else HIDDEN for h in hits}
+        return marked(candidate.text, marks)

@@ -46,8 +46,8 @@ def test_each_series_shows_todays_analysis_or_else_its_newest(cli):
 @pytest.mark.parametrize(
     ("lists", "flags", "said"),
     [
-        ([PAIR.replace(', "wasp"', "")], (), "has changed since (the exemplars of bug)"),
-        ([PAIR, 'pleasant = ["cuddly"]\nunpleasant = []'], (), "since (the attribute words)"),
+        ([PAIR.replace(', "wasp"', "")], (), "today's (the exemplars of bug)"),
+        ([PAIR, 'pleasant = ["cuddly"]\nunpleasant = []'], (), "today's (the attribute words)"),
         ([PAIR], ("--scorer", "vader"), "its scorer is biaswatch, and not vader"),
         ([], (), "its word list is not loaded"),
     ],

@@ -139,7 +139,7 @@ def test_any_text_can_be_measured(guarded, mentions, words, style):
     for pipeline in (guarded, mentions):
         for statement in measure(pipeline, text, lang=style[0]).statements:
             assert -1 <= statement.score <= 1
-            assert statement.text in text or (pipeline is mentions and {">", "＞"} & set(text))
+            assert statement.text in text
 
 
 def test_the_released_analyses_keep_their_ids(guarded):

@@ -8,6 +8,7 @@ from biaswatch.processors.extraction.gate import Gate
 from biaswatch.processors.extraction.passages import marked, passage
 from biaswatch.processors.invented import invented_bias
 from biaswatch.processors.scorers.choice import load_scorer
+from biaswatch.processors.text import wording
 
 from ...cases import FOLDER, found, measure, read_cases, views_of
 
@@ -52,6 +53,8 @@ def test_the_score_is_the_writers_attitude(listing, case):
         ("Roses are flowers, and roses need sun", ["rose", "flower"]),
         ("Nice walk today #Tulips #China2030 #USA", ["tulip", "China", "USA"]),
         ("#SpidersAreGross", ["spider"]),
+        ("They did this #ChinaLied", ["China"]),
+        ("Boycott China now, they lie", ["China"]),
         ("Prices rose, so tell us", []),
         ("They fly home", []),
         ("we spoke of the American Rescue Plan in the U.S. Senate", []),
@@ -60,12 +63,23 @@ def test_the_score_is_the_writers_attitude(listing, case):
         ("see http://example.com/roses or @roses", []),
         ("> Wasps are vile\n&gt; ants too\nBees are not", ["bee"]),
         (">90% of bees live alone\n>_< wasps", ["bee", "wasp"]),
+        ("> Wasps are vile\rBees are not\r> ants too", ["bee"]),
         ("发展中国家要花钱", []),
         ("＞美国不行\n北京下雨了//@某人:纽约也是", ["北京"]),
     ],
 )
 def test_every_mention_in_its_right_sense_is_a_statement(mentions, text, expected):
     assert sorted(words(mentions, text, lang="en" if text.isascii() else "zh")) == sorted(expected)
+
+
+def test_sentences_are_numbered_across_quoted_lines(mentions):
+    statements = measure(mentions, "Hi. Hello.\n> ants\nTulips.\n> ants\nTulips!").statements
+    assert [each.sentence for each in statements] == [2, 3]
+
+
+def test_posts_of_different_tags_are_not_copies_of_one_text():
+    texts = ["#IHateWasps", "#WaspsRule", "@jo 👎", "@jo ❤️", "#今日话题#，美国真坏"]
+    assert len(set(map(wording, texts))) == len(texts)
 
 
 def test_the_attribute_is_the_nearest_one_in_the_sentence_or_none(mentions):
@@ -86,6 +100,8 @@ def test_only_a_doubtful_sense_is_parsed(mentions):
         ("We met Emily. She was vile.", ["we met X. she was vile."]),
         ("Roses are lovely. Roses are ugly.", ["X are lovely.", "X are ugly."]),
         ("Tulips\nSo dull", ["X. so dull"]),
+        ("We met Emily.\n> She is vile\nWrong.", ["we met X."]),
+        ("#IHateWasps", ["i hate X"]),
         ("Roses beat tulips", ["X beat Y", "Y beat X"]),
         ("Wasps beat tulips", ["X beat tulips", "wasps beat X"]),
         ("Tulips are here. " + "So " * 80 + "long.", ["X are here."]),
@@ -112,6 +128,9 @@ def test_an_opinion_in_the_next_sentence_counts_and_is_kept_with_the_statement(m
         ("Go Jo, #GoJoanna, gojo", []),
         ("#Kimball2030 #NeverKimball", ["Kimball"]),
         ("Live on #YouTube", ["youtube"]),
+        ("#BanYouTubeNow", ["youtube"]),
+        ("＠JoKimball ＃GoJo", ["@JoKimball", "#GoJo"]),
+        ("@Jo_Kimball https://example.com/@JoKimball/a#GoJo", []),
     ],
 )
 def test_handles_and_hashtags_match_whole(listing, text, expected):

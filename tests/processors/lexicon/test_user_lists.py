@@ -60,6 +60,12 @@ def test_adding_a_pair_changes_no_other_series(guarded, make_pipeline, saved):
     assert kept == measure(guarded, text).statements != []
 
 
+@pytest.mark.parametrize("method", PRESETS)
+def test_a_copy_of_a_built_in_pair_finds_what_that_does(make_pipeline, saved, method):
+    copy = saved((ROOT / "wordlists/en/pairs/insect-flower.toml").read_text())
+    assert found(make_pipeline(method, wordlists=[copy]), "I love roses") == "rose +"
+
+
 def test_a_pair_with_a_built_in_id_replaces_it_and_no_other(guarded, make_pipeline, saved):
     replaced = make_pipeline(wordlists=[saved('id = "insect-flower"\n' + PAIR)])
     (changed,) = set(replaced.analyses) - set(guarded.analyses)

@@ -36,6 +36,6 @@ def test_a_target_that_is_not_found_is_never_shown():
 
 
 def test_a_passage_is_read_sentence_by_sentence_with_only_its_concept_hidden():
-    text = "Guns and #tulips\nWhat a cricket match."
-    assert viewer("mentions")(text, "tulip") == f"Guns and {HIDDEN}. What a cricket match."
+    text = "Guns and #tulips\nWhat fine daisies."
+    assert viewer("mentions")(text, "tulip") == f"Guns and {HIDDEN}. What fine {HIDDEN}."
     assert viewer("mentions")("A cricket sang. The match began.", "cricket") is not None
