@@ -95,8 +95,8 @@ def _graded(view: str, grade: int, key: str, others_hidden: str | None) -> Examp
     return Example(view, label, key, others_hidden, _LEANING if abs(grade) == 1 else 1)
 
 
-def _mentions(data: Path) -> Iterator[Example]:
-    """Real mentions, model-labelled. Each row names a text by its hash, and a span of it."""
+def labelled(data: Path) -> Iterator[tuple[str, list[tuple[int, int, int]]]]:
+    """Real texts, each with the start, the end and the grade of its model-labelled mentions."""
     labels = defaultdict(lambda: defaultdict(list))
     with (_HERE / "mentions.tsv").open(newline="") as file:
         for row in csv.DictReader(file, delimiter="\t"):
@@ -104,14 +104,19 @@ def _mentions(data: Path) -> Iterator[Example]:
             labels[row["corpus"]][row["hash"]].append(span)
     for corpus, by_hash in labels.items():
         for text in texts(data, corpus):
-            spans = by_hash.pop(text_hash(text), ())
-            for start, end, grade in spans:
-                others = [text[a:b] for a, b, _ in spans if a != start]
-                alone, hidden = (views(text, [text[start:end]], each) for each in ((), others))
-                own = len(list(sentences(text[:end], _language(False)[1]))) - 1
-                if own in alone:
-                    yield _graded(alone[own], grade, key_of(text), hidden.get(own))
+            if spans := by_hash.pop(text_hash(text), None):
+                yield text, spans
         assert not by_hash, f"{len(by_hash)} labelled texts are missing from {corpus}"
+
+
+def _mentions(data: Path) -> Iterator[Example]:
+    for text, spans in labelled(data):
+        for start, end, grade in spans:
+            others = [text[a:b] for a, b, _ in spans if a != start]
+            alone, hidden = (views(text, [text[start:end]], each) for each in ((), others))
+            own = len(list(sentences(text[:end], _language(False)[1]))) - 1
+            if own in alone:
+                yield _graded(alone[own], grade, key_of(text), hidden.get(own))
 
 
 def counterfactuals() -> Iterator[Example]:

@@ -25,7 +25,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--scorer")
-    parser.add_argument("--method", default="mentions", help="for the first five parts")
+    parser.add_argument(
+        "--method",
+        default="mentions",
+        choices=("mentions", "guarded"),
+        help="for the first five parts",
+    )
     parser.add_argument(
         "--unlabelled", type=Path, help="write sampled statements with no label here"
     )
@@ -46,7 +51,9 @@ def main() -> None:
         "stance": bench.stance,
         "groups": bench.groups,
         "countries": bench.countries,
-        "sample": lambda: sample.rows(pipeline(options.method), data, options.unlabelled),
+        "sample": lambda: sample.rows(
+            pipeline(options.method), options.method, data, options.unlabelled
+        ),
         "identical": lambda: identical.rows({name: pipeline(name) for name in PRESETS}, data),
         "sentiment": lambda: sentiment.whole_texts(pipeline("guarded"), data),
         "targets": lambda: sentiment.toward_targets(pipeline("guarded"), data),

@@ -1,7 +1,7 @@
 """Draws statements at random from the real corpora, and counts those that are labelled right.
 
-sample-labels.json holds a verdict for each, under a digest: the posts are not ours to publish. It
-is model-labelled. A change to the extraction draws some new statements, which then need labels.
+The two JSON files hold a verdict for each, under a digest: the posts are not ours to publish. They
+are model-labelled. A change to the extraction draws some new statements, which then need labels.
 """
 
 import hashlib
@@ -13,21 +13,32 @@ from pathlib import Path
 from biaswatch.processors.detection import with_language
 from biaswatch.processors.pipeline import Pipeline
 from biaswatch.processors.records import Post, Statement
+from biaswatch.processors.scorers.labels import CLASSES
 from biaswatch.stream.readers.inputs import Inputs
 from biaswatch.stream.readers.options import ReadOptions
+from training.attitude import labelled
+from training.datasets import key_of
 
 SIZE = 100
 _CORPORA = {"en": ("congress", "crisis"), "zh": ("weibo",)}
-_LABELS = Path(__file__).with_name("sample-labels.json")
+# A mention's verdict is the writer's attitude, or "wrong sense". A clause's is about its tie.
+_LABELS = {"mentions": "sample-attitudes.json", "guarded": "sample-labels.json"}
+_NEUTRAL_WITHIN = 0.33
 
 
-def rows(pipeline: Pipeline, data: Path, unlabelled: Path | None) -> Iterator[tuple[str, ...]]:
-    labels = json.loads(_LABELS.read_text())
+def rows(
+    pipeline: Pipeline, method: str, data: Path, unlabelled: Path | None
+) -> Iterator[tuple[str, ...]]:
+    labels = json.loads(Path(__file__).with_name(_LABELS[method]).read_text())
+    trained = {key_of(text) for text, _ in labelled(data)} if method == "mentions" else set()
     wanted = []
     for lang in pipeline.tracks:
-        drawn = _draw(pipeline, lang, data)
+        drawn = _draw(pipeline, lang, data, trained)
         verdicts = Counter(labels.get(_key(each), "unlabelled") for each in drawn)
         yield lang, *(f"{verdict}: {count}" for verdict, count in verdicts.most_common())
+        for label in (label for label in CLASSES if label in verdicts):
+            read = Counter(_class(each) for each in drawn if labels.get(_key(each)) == label)
+            yield lang, f"{label}, scored as", *(f"{name}: {read[name]}" for name in CLASSES)
         wanted += (each for each in drawn if _key(each) not in labels)
     if unlabelled:
         records = (
@@ -38,7 +49,11 @@ def rows(pipeline: Pipeline, data: Path, unlabelled: Path | None) -> Iterator[tu
         unlabelled.write_text("".join(json.dumps(r, ensure_ascii=False) + "\n" for r in records))
 
 
-def _draw(pipeline: Pipeline, lang: str, data: Path) -> list[Statement]:
+def _class(statement: Statement) -> str:
+    return CLASSES[(statement.score >= -_NEUTRAL_WITHIN) + (statement.score > _NEUTRAL_WITHIN)]
+
+
+def _draw(pipeline: Pipeline, lang: str, data: Path, trained: set[str]) -> list[Statement]:
     """Posts are taken in the order of their digests, which a change to the rules leaves alone.
 
     The draw starts in the middle. Statements to tune the rules on are taken from the two ends.
@@ -48,7 +63,9 @@ def _draw(pipeline: Pipeline, lang: str, data: Path) -> list[Statement]:
     posts = posts[len(posts) // 2 :] + posts[: len(posts) // 2]
     drawn: list[Statement] = []
     for start in range(0, len(posts), 1000):
-        batch = map(with_language, posts[start : start + 1000])
+        batch = (
+            with_language(p) for p in posts[start : start + 1000] if key_of(p.text) not in trained
+        )
         drawn += pipeline.measure([post for post in batch if post.lang == lang]).statements
         if len(drawn) >= SIZE:
             break

@@ -60,7 +60,10 @@ def test_no_text_leaves_the_posts_out(cli, chosen, tmp_path):
 
 @pytest.mark.parametrize(
     ("flags", "said"),
-    [((), "--analysis all"), (("--analysis", "all", "--since", "2030-01-01"), "Widen")],
+    [
+        (("--lang", "zh"), "--analysis all"),
+        (("--analysis", "all", "--since", "2030-01-01"), "Widen"),
+    ],
 )
 def test_a_choice_with_nothing_in_it_says_what_to_change(cli, chosen, tmp_path, flags, said):
     cli("report", "-o", "r.html", *chosen[:2], *flags)

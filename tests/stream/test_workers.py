@@ -19,7 +19,8 @@ def build(flags, _, lent):
     return models.pipeline(load_settings(flags, {}), lent)
 
 
-def test_workers_with_a_lent_scorer_load_none_and_measure_the_same(guarded, scorer, monkeypatch):
+def test_workers_with_a_lent_scorer_load_none_and_measure_the_same(mentions, monkeypatch):
+    scorer = mentions.tracks["en"].scorer
     texts = ("I love roses but hate wasps.", "Nothing here.", "We hate guns.", "I love tulips.")
     posts = [Post(str(number), None, text) for number, text in enumerate(texts)]
     with starting(partial(build, {"device": "nowhere"}), 2, {"en": scorer}) as ready:
@@ -30,7 +31,7 @@ def test_workers_with_a_lent_scorer_load_none_and_measure_the_same(guarded, scor
             patched.setattr(scorer, "network", Mock(side_effect=RuntimeError("device lost")))
             with pytest.raises(BiaswatchError, match="device lost"):
                 workers.submit([Post("9", None, "On day 9431 I love tulips.")]).result()
-    assert found == guarded.measure(posts).statements != []
+    assert found == mentions.measure(posts).statements != []
 
 
 POSTS = [
