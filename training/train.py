@@ -47,6 +47,9 @@ class Plan:
     # The most that it reads of a text, in training and in use.
     tokens: tuple[int, int]
     learning_rate: float
+    # The logits are multiplied by this on export. A classifier's doubt pulls every concept's mean
+    # toward the middle, and this undoes a part of that.
+    sharpness: float = 1
 
 
 PLANS = {
@@ -58,6 +61,7 @@ PLANS = {
         depths={6: 0.2, 8: 1.0},
         tokens=(64, 64),
         learning_rate=1.5e-3,
+        sharpness=1.5,
     ),
     "sentiment": Plan(
         *(datasets.training_and_development, mixture.mixture, mixture.PARTS),
@@ -196,7 +200,7 @@ def macro_recalls(student: Student, name: str, examples: list[Example], encoder:
 
 
 def export(student: Student, depth: int, path: Path) -> None:
-    tensors = {"head": student.heads[str(depth)][0]}
+    tensors = {"head": student.plan.sharpness * student.heads[str(depth)][0]}
     for name, value in student.trained().items():
         if name.startswith("base.") and int(name.split(".")[3]) < depth:
             tensors[_stored_name(name)] = value

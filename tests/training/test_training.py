@@ -49,7 +49,7 @@ def test_an_exported_adapter_scores_as_the_model_that_was_trained(tmp_path, plan
     for depth in list(plan.depths)[-2:]:
         train.export(student, depth, tmp_path / "adapter.safetensors")
         exported = load_scorer(str(tmp_path / "adapter.safetensors"), "cpu", (), "float32")(views)
-        expected = logits[depth].softmax(-1)[:, 2].tolist()
+        expected = (plan.sharpness * logits[depth]).softmax(-1)[:, 2].tolist()
         assert [each.positive for each in exported] == pytest.approx(expected, abs=2e-3)
 
 
