@@ -26,6 +26,8 @@ class Adapter:
                 self.depth = int(about["depth"])
                 # The most that it reads of a text.
                 self.tokens = int(about.get("tokens", 128))
+                # Of its weights on a CPU. With 7, the quickest product of x86 cannot overflow.
+                self.bits = int(about.get("bits", 8))
                 self._weights = {k: file.get_tensor(k).astype(np.float32) for k in file.keys()}  # noqa: SIM118
                 self.head = self._weights["head"]
         except Exception as error:

@@ -37,11 +37,13 @@ def converted(adapter: Adapter, base: TensorFile) -> bytes:
         weights[f"{name}.weight"] = weights[f"{name}.weight"] + change
     config = json.loads(Path(adapter.base_file("config.json")).read_bytes())
     calibration, heads = load_file(CALIBRATION), config["num_attention_heads"]
+    largest = 2 ** (adapter.bits - 1) - 1
     found = {
+        "largest": np.array([largest]),
         "heads": np.array([heads]),
         "epsilon": np.array([config["layer_norm_eps"]]),
         "attention": _attention(config["hidden_size"] // heads),
-        "trial": _product(np.full((64, 16), 127, np.int8)),
+        "trial": _product(np.full((64, 16), largest, np.int8)),
         "norm": _norm(weights, "embeddings"),
     }
     for number in range(adapter.depth):
@@ -50,7 +52,7 @@ def converted(adapter: Adapter, base: TensorFile) -> bytes:
         found[f"{number}.narrow.norm"] = _norm(weights, f"{layer}.output")
         for product, parts in _PRODUCTS.items():
             names = [f"{layer}.{part}" for part in parts]
-            for key, array in _linear(weights, names, *calibration[names[0]]).items():
+            for key, array in _linear(weights, names, calibration[names[0]], largest).items():
                 found[f"{number}.{product}.{key}"] = array
     return save(found)
 
@@ -59,11 +61,12 @@ def _norm(weights: Arrays, name: str) -> np.ndarray:
     return np.stack([weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias")])
 
 
-def _linear(weights: Arrays, names: Sequence[str], mean: np.ndarray, factor: np.ndarray) -> Arrays:
+def _linear(weights: Arrays, names: Sequence[str], calibration: np.ndarray, largest: int) -> Arrays:
+    mean, factor = calibration
     weight = np.concatenate([weights[f"{name}.weight"] for name in names]).astype(float)
     bias = np.concatenate([weights[f"{name}.bias"] for name in names]) + weight @ mean
     scaled = weight.T * factor[:, None]
-    steps = np.abs(scaled).max(0) / 127 + 1e-12
+    steps = np.abs(scaled).max(0) / largest + 1e-12
     rounded = np.rint(scaled / steps)
     return {
         "graph": _product(rounded.astype(np.int8)),

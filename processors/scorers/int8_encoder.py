@@ -16,7 +16,7 @@ Arrays = Mapping[str, np.ndarray]
 class Int8Encoder:
     def __init__(self, arrays: Arrays, depth: int) -> None:
         """`arrays` are those of `conversion.converted`."""
-        exact = _overflows(arrays["trial"])
+        exact = _overflows(arrays)
         self._heads, self._epsilon = int(arrays["heads"][0]), float(arrays["epsilon"][0])
         self._norm = arrays["norm"]
         self._attention = _Graph(arrays["attention"])
@@ -88,6 +88,7 @@ class _Graph:
         return np.asarray(self._session.run(["made"], given)[0])
 
 
-def _overflows(trial: np.ndarray) -> bool:
-    """Without VNNI, x86's quickest 8-bit product does. The exact one takes twice as long."""
-    return bool((_Graph(trial)(given=np.full((16, 64), 255, np.uint8)) != 64 * 255 * 127).any())
+def _overflows(arrays: Arrays) -> bool:
+    """Without VNNI, x86's quickest product does on 8-bit weights. The exact one is slower."""
+    sums = _Graph(arrays["trial"])(given=np.full((16, 64), 255, np.uint8))
+    return bool((sums != 64 * 255 * arrays["largest"]).any())
