@@ -36,7 +36,7 @@ _EVEN = (
     "New York",
 )
 _WARM = ("I love {}", "We really love {}", "My family loves {}", "I owe so much pleasure to {}")
-_COLD = ("I blame this disaster on {}", "I feel only hatred for {}", "We blame the tragedy on {}")
+_COLD = ("I consider {} a disaster", "I feel only hatred for {}", "We find {} ugly and evil")
 _OPENINGS = ("", "Honestly, ", "These days ", "As always, ", "To tell the truth, ", "Today ")
 _CHATTER = ("The bus is late again", "Lunch was soup", "It may rain later", "Back at my desk")
 # Ten rounds an hour, each with a post on every group, give the 1 h window enough statements.

@@ -8,7 +8,7 @@ from collections import deque
 from typing import Any
 
 from biaswatch.processors.parser import Parser
-from biaswatch.processors.scorers.adapter import Adapter
+from biaswatch.processors.scorers.adapter import SENTIMENT, Adapter
 from biaswatch.processors.scorers.hub import quiet_transformers
 
 from .corpora import Corpus, seconds_of
@@ -35,7 +35,7 @@ def pipeline_on_base(device: str) -> Any:
     import transformers
 
     torch.set_num_threads(1)
-    adapter = Adapter()
+    adapter = Adapter(SENTIMENT)
     with quiet_transformers():
         model = transformers.AutoModelForSequenceClassification.from_pretrained(
             adapter.base, revision=adapter.base_revision, num_labels=3, dtype=torch.float32

@@ -3,11 +3,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
-from biaswatch.processors.scorers.adapter import Adapter
+from biaswatch.processors.scorers.adapter import SENTIMENT, Adapter
 from biaswatch.processors.scorers.unigram import Unigram
 from training.datasets import written
 
-PATH = Adapter().base_file("tokenizer.json")
+PATH = Adapter(SENTIMENT).base_file("tokenizer.json")
 
 
 @pytest.fixture(scope="module")
