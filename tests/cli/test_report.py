@@ -61,7 +61,7 @@ def test_no_text_leaves_the_posts_out(cli, chosen, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        (("--lang", "zh"), "--analysis all"),
+        (("--lang", "en", "--source", MARKED_SOURCE), "--analysis all"),
         (("--analysis", "all", "--since", "2030-01-01"), "Widen"),
     ],
 )
