@@ -119,7 +119,8 @@ def differences(
         return [*found, "its word list is not loaded"]
     lists = Lists(language, frozenset(recipe.guards))
     if lists.recipe(pair, scorer).words != recipe.words:
-        changed = [part[0] for part in stored.lists if part not in lists.parts(pair)]
+        today = dict(lists.parts(pair))
+        changed = [name for name, digest in stored.lists if today.get(name) != digest]
         named = " and ".join(changed) or "the pair's own, or the attribute words"
         found.append(f"a word list differs from today's ({named})")
     return found or ["the scorer's revision or labels, or the parser, are not today's"]
