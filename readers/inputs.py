@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -15,7 +16,7 @@ from .kept import ValueLimit
 from .options import ReadOptions
 from .parts import Part, read_parts
 from .posts import has_content_id
-from .refusals import NotPostsError, Reason, Refused
+from .refusals import NotPostsError, Reason, Refused, Unread
 
 log = logging.getLogger(__name__)
 
@@ -191,7 +192,8 @@ class Reading:
         tally, understood = self.tally, 0
         refusals: Counter[Reason] = Counter()
         examples: dict[Reason, Refused] = {}
-        for item in part.items:
+        read = (it.items if isinstance(it, Unread) else (it,) for it in part.items)
+        for item in chain.from_iterable(read):
             if isinstance(item, Post):
                 understood += 1
                 self._count(item)

@@ -1,7 +1,9 @@
 """What a reader reports in place of a post."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from ..processors.core.errors import UsageError
 from ..processors.core.records import Event
@@ -57,6 +59,14 @@ class Skipped:
 
 # What a reader makes of one record.
 Item = Event | Refused | Skipped
+
+
+class Unread(NamedTuple):
+    """A record that is found but not yet read, so that another worker's can be passed over."""
+
+    # Its length, where that is known.
+    chars: int
+    items: Iterable[Item]
 
 
 def too_large() -> RefusalError:

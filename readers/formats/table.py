@@ -236,7 +236,8 @@ def read_rows(
             yield Skipped()
         elif names := header.names_for(row):
             cells = row + [""] * (len(names) - len(row)) if len(row) < len(names) else row
-            yield from interpreter.items(dict(zip(names, cells, strict=False)), number)
+            record = dict(zip(names, cells, strict=False))
+            yield interpreter.later(interpreter.items(record, number))
         else:
             yield Refused(number, Reason.BAD_ROW, header.misfit(row))
 

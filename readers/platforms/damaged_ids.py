@@ -17,6 +17,7 @@ _DIGITS_KEPT = 15
 # Honest ids end in this many zeros between them in under one file in 100,000.
 _ZEROS_THAT_CONVICT = 7
 _REMEMBERED_IDS = 10_000
+_POSTS_TO_TELL = 100
 
 
 class RoundedIds:
@@ -32,8 +33,16 @@ class RoundedIds:
         self._seen_intact = False
         self._warned = False
         self._contents: FIFOCache[str, str] = FIFOCache(_REMEMBERED_IDS)
+        self._posts = 0
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the file has rounded ids, or has shown too few to tell."""
+        suspects = 2 * len(self._contents) >= min(self._posts, _REMEMBERED_IDS)
+        return self._warned or suspects or self._posts < _POSTS_TO_TELL
 
     def checked(self, post: Post, draft: Draft) -> Post:
+        self._posts += 1
         if not _is_long_number(post.id):
             if is_rounded(draft.id):
                 self._warn(draft.id)

@@ -16,7 +16,7 @@ from ..columns import Layout, layout_of
 from ..kept import kept_in
 from ..options import ReadOptions
 from ..posts import Draft, finish
-from ..refusals import Item, Reason, RefusalError, Refused, Skipped
+from ..refusals import Item, Reason, RefusalError, Refused, Skipped, Unread
 from ..values import MAX_NAME_CHARS, Record, dig, is_missing, repaired
 from . import bluesky, own, twitter, weibo
 from .bluesky import Jetstream
@@ -59,6 +59,16 @@ class Interpreter:
             Mastodon.read_event: mastodon.read_event,
             Jetstream.read_event: jetstream.read_event,
         }
+        self._has_streams = False
+
+    @property
+    def remembers(self) -> bool:
+        """Whether what it makes of a record may rest on earlier ones, so that it must see all."""
+        return self._has_streams or self._ids.in_doubt
+
+    def later(self, items: Iterator[Item], chars: int = 0) -> Unread:
+        """Puts off a generator that reads one record with this interpreter, if that is safe."""
+        return Unread(chars, list(items) if self.remembers else items)
 
     def items(self, record: Record, line: int = 0) -> Iterator[Item]:
         """One item, or one for each record of a page. It never raises."""
@@ -95,6 +105,7 @@ class Interpreter:
             if found:
                 return found
         read = self._bound.get(shape.reader, shape.reader)
+        self._has_streams |= read is not shape.reader
         found = read(record, shape.layout, options) if shape.is_flat else read(record, options)
         if isinstance(found, Draft):
             _take_named(found, record, shape, options)
