@@ -8,7 +8,7 @@ from ...processors.core.errors import UsageError, quoted
 from .connection import Connection, StoreError, if_allowed, literal, select, tables
 from .replicas import Replica, Replicas
 from .replication import children, wait_until
-from .schema import CREATE_TABLE, CREATE_VIEW, DROP, Ddl, is_done
+from .schema import CREATE_TABLE, CREATE_VIEW, DROP, Ddl, undone
 
 # Tables lie under ROOT/CLUSTER/DATABASE in ZooKeeper, so a store can tell its own cluster.
 ROOT = "/clickhouse/biaswatch"
@@ -102,7 +102,7 @@ def define(replicas: Replicas, statements: Sequence[Ddl], format: int) -> None:
 
     def run(server: Replica) -> None:
         _queue(server, f"CREATE DATABASE IF NOT EXISTS `{database}` ON CLUSTER `{cluster}`")
-        for ddl in (each for each in statements if not is_done(server, each)):
+        for ddl in undone(server, statements):
             # Here first, since nobody hears of a fault in what is queued.
             server.execute(for_replicas(ddl, database, cluster, everywhere=False))
             if ddl.verb:

@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 
 from ...processors.core.errors import BiaswatchError, UsageError, first_line
 from . import ipc
-from .connection import Connection, Pool, Row, StoreError
+from .connection import Connection, Pool, Row, StoreError, select
 
 log = logging.getLogger(__name__)
 
@@ -36,16 +36,26 @@ _SETTINGS = (
     # Past these, a table with cut parts would not open at all.
     "&merge_tree.max_suspicious_broken_parts=1000000000"
     "&merge_tree.max_suspicious_broken_parts_bytes=1000000000000000"
+    # A stream makes many small parts, and each of these adds to the fixed cost of one.
+    "&merge_tree.compress_marks=0&merge_tree.compress_primary_key=0"
+    "&merge_tree.materialize_statistics_on_merge=0"
 )
-# Compiling a query takes longer than most of ours run.
+# Compiling, planning by statistics, profiling and handing over to threads take longer than most
+# of our queries run.
 _SESSION = """
     SET output_format_json_quote_64bit_integers = 0,
-        compile_expressions = 0, compile_aggregate_expressions = 0, compile_sort_description = 0
+        compile_expressions = 0, compile_aggregate_expressions = 0, compile_sort_description = 0,
+        use_statistics = 0, use_statistics_for_part_pruning = 0, use_query_condition_cache = 0,
+        query_profiler_real_time_period_ns = 0, query_profiler_cpu_time_period_ns = 0,
+        log_queries = 0, log_processors_profiles = 0,
+        input_format_parallel_parsing = 0, output_format_parallel_formatting = 0
 """
 _FAILED_WRITES = """
-    SELECT sum(value) FROM system.events WHERE event = 'WriteBufferFromFileDescriptorWriteFailed'
+    SELECT value FROM system.events WHERE event = 'WriteBufferFromFileDescriptorWriteFailed'
 """
 _DEFINITION_BYTES = 2000
+# A stream of rows takes longer to set up than a query, and half as long for each row.
+_STREAMED_CHARS = 200_000
 
 
 class Embedded:
@@ -115,10 +125,11 @@ class Embedded:
         self._sessions.drain(lambda session: session.close())
 
     def _change(self, sql: str) -> bytes:
-        if not sql.startswith("INSERT"):
+        if not sql.startswith(("INSERT", "CREATE")):
             # A query that still reads the files of erased rows would keep them on the disk.
             self._sessions.settle()
             self._verify()
+        if not sql.startswith("INSERT"):
             self._check_room(len(sql))
         failed_before = self._failed_writes
         try:
@@ -154,7 +165,7 @@ class Embedded:
         they had replaced. Any that it cannot vouch for stay, and are reported as lost."""
         with self._verifying:
             now = time.time()
-            if (failed := self._value(_FAILED_WRITES)) != self._failed_writes:
+            if (failed := sum(self._values(_FAILED_WRITES))) != self._failed_writes:
                 Embedded._failed_writes, self._undone = failed, True
                 earlier = self._detached()
                 # They would fail again on opening. Having none to kill is an error.
@@ -167,17 +178,22 @@ class Embedded:
             self._verified_at = now
 
     def _detached(self) -> set[str]:
-        return set(self._value("SELECT groupArray(path) FROM system.detached_parts"))
+        return set(self._values("SELECT path FROM system.detached_parts"))
 
-    def _value(self, sql: str) -> Any:
-        return self.columns(sql)[0][0]
+    def _values(self, sql: str) -> list[Any]:
+        return [value for (value,) in select(self, sql)]
 
     def _query(self, sql: str) -> bytes:
         try:
             with self._sessions.session() as session:
                 self._check_open()
-                result = session.query(sql, "JSONCompactColumns")
-                return result.bytes()
+                head, _, rows = sql.partition(ipc.ROWS)
+                if len(rows) > _STREAMED_CHARS:
+                    with session.send_insert(head, "JSONEachRow") as insert:
+                        insert.append(rows)
+                        insert.finish()
+                    return b""
+                return session.query(sql, "JSONCompactColumns").bytes()
         except Exception as error:
             kind = ipc.EndedError if self._closed.is_set() else StoreError
             raise kind(f"the store {self._folder}: {first_line(error)}") from error

@@ -18,6 +18,7 @@ from .connection import Row, StoreError
 
 # A socket's path is limited to about 100 bytes, so the store only holds a link to it.
 LINK = "query.sock"
+ROWS = " FORMAT JSONEachRow\n"
 _OK, _FAILED = b"+", b"-"
 # Goes before a statement that changes the store. Any other has to be a query.
 _CHANGE = "!"
@@ -31,7 +32,7 @@ class EndedError(StoreError):
 
 def insertion(table: str, rows: Sequence[Row]) -> str:
     lines = msgspec.json.Encoder().encode_lines(rows).decode()
-    return f"INSERT INTO {table} FORMAT JSONEachRow\n{lines}"
+    return f"INSERT INTO {table}{ROWS}{lines}"
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from . import migrations
 from .cluster import MARK, cluster_size, define, format_in
 from .connection import NO_SUCH_TABLE, NOT_ALLOWED, Connection, StoreError, select, tables
 from .replicas import Replicas
-from .schema import CREATE_VIEW, Ddl, is_done, needed, outcome, parse, steps_in
+from .schema import CREATE_VIEW, Ddl, needed, outcome, parse, steps_in, undone
 
 log = logging.getLogger(__name__)
 
@@ -114,6 +114,5 @@ def _run(connection: Connection, statements: Sequence[Ddl], format: int) -> None
     if isinstance(connection, Replicas):
         define(connection, statements, format)
     else:
-        for ddl in statements:
-            if not is_done(connection, ddl):
-                connection.execute(ddl.sql)
+        for ddl in undone(connection, statements):
+            connection.execute(ddl.sql)

@@ -1,7 +1,7 @@
 """The statements of the migration files, and which of them a store still needs."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -53,15 +53,17 @@ def _with_later_columns(ddl: Ddl, statements: Iterable[Ddl]) -> Ddl:
     return replace(ddl, sql=f"{ddl.verb} {ddl.name}{rest}", rest=rest)
 
 
-def is_done(connection: Connection, ddl: Ddl) -> bool:
-    """Whether it adds a column that is there."""
-    if not (added := _ADDITION.fullmatch(ddl.sql)):
-        return False
-    sql = f"""
-        SELECT name FROM system.columns WHERE database = {literal(connection.database)}
-            AND table = {literal(added[1])} AND name = {literal(added[3])}
-    """
-    return bool(connection.columns(sql))
+def undone(connection: Connection, statements: Iterable[Ddl]) -> Iterator[Ddl]:
+    """Leaves out those that add a column that is there. Each has to run before the next comes."""
+    sql = f"SELECT table, name FROM system.columns WHERE database = {literal(connection.database)}"
+    columns = set[tuple[str, ...]]()
+    for ddl in statements:
+        if added := _ADDITION.fullmatch(ddl.sql):
+            if (column := added.group(1, 3)) not in columns:
+                columns.update(select(connection, sql))
+            if column in columns:
+                continue
+        yield ddl
 
 
 def needed(statements: Sequence[Ddl], present: Collection[str] = ()) -> list[Ddl]:

@@ -71,13 +71,18 @@ def store(tmp_path):
         yield store
 
 
-def test_a_write_that_fails_says_so_and_leaves_nothing_behind(store):
+@pytest.mark.parametrize("count", [100, 600], ids=["in a query", "streamed"])
+def test_a_write_that_fails_says_so_and_leaves_nothing_behind(store, count):
     write(store, incompressible(10, "before"))
+    runs = [{"run": str(n), "manifest": secrets.token_hex(250)} for n in range(count)]
     with files_of_at_most(4096), pytest.raises(StoreError, match="cannot write to the store"):
-        write(store, incompressible(600))
+        store.connection.insert("runs", runs)
+    assert not store.connection.columns("SELECT run FROM runs")
+    with files_of_at_most(2048), pytest.raises(StoreError, match="cannot write to the store"):
+        write(store, incompressible(count))
     assert readable(store) == 10
-    write(store, incompressible(600))
-    assert readable(store) == 610
+    write(store, incompressible(count))
+    assert readable(store) == 10 + count
     assert select(store.connection, "SELECT name FROM system.detached_parts") == []
 
 
