@@ -8,15 +8,15 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
 from datetime import UTC, date, tzinfo
 
 from ...processors.analysis import Analysis, fingerprint
 from ...processors.core.periods import DAY, Unit, day_number
 from ...processors.core.records import Kind
-from ...processors.stats.bias import MIN_STATEMENTS, BiasEstimate, estimate
+from ...processors.stats.bias import MIN_STATEMENTS, BiasEstimate
 from ...processors.stats.series import Kinds, assembled
 from ..store import LAST_SECOND, Key, PairScope, Period, PeriodSums, Row, Store, StoredAnalysis
+from .estimates import estimates
 from .refresh import RefreshLoop
 
 # A daemon rests this many times as long as its last round took, within these bounds in seconds.
@@ -88,7 +88,11 @@ class PeriodRollup:
         by_part = table.sums(parts, self._zone)
         found = {each.key: _summed(by_part[key] for key in each.parts) for each in some}
         due = {
-            key: {each: it for each, it in own.items() if bases[key].get(each) != self._basis(it)}
+            key: {
+                each: it
+                for each, it in own.items()
+                if each not in bases[key] or bases[key][each] != self._basis(it)
+            }
             for key, own in found.items()
         }
         periods = [it for own in due.values() for it in own.values()]
@@ -103,8 +107,14 @@ class PeriodRollup:
             )
             # The other side of a pair can be all that a concept's period has.
             gone = bases[key].keys() - (found[key].keys() - due[key].keys()) - figures.keys()
-            rows += (self._row(stored, period, _NOTHING, "") for period in gone)
-            rows += (self._row(stored, period, *each) for period, each in figures.items())
+            names = {
+                **stored.names.columns,
+                "left_concept": stored.analysis.recipe.left,
+                "right_concept": stored.analysis.recipe.right,
+                "zone": str(self._zone),
+            }
+            rows += (_row(names, period, _NOTHING, "") for period in gone)
+            rows += (_row(names, period, *each) for period, each in figures.items())
         table.save(rows, version)
         return len(rows)
 
@@ -116,34 +126,36 @@ class PeriodRollup:
     ) -> dict[Period, tuple[BiasEstimate, str]]:
         """With the basis of each."""
         kinds, figures = assembled(stored.analysis, parts), {}
+        cap = stored.analysis.recipe.cap
         cuts: set[tuple[Unit, Kind]] = {(each.unit, each.kind) for each in due}
         for unit, kind in cuts:
-            read = [dict(each[kind].times.periods(unit)) for each in parts]
-            for start, rows in kinds[kind].times.periods(unit):
-                if sums := due.get(period := Period(unit, kind, start)):
-                    figure = estimate(
-                        kinds[kind].sample[rows], stored.analysis.recipe.cap, self._least
-                    )
-                    # Statements may have come or gone since they were summed.
-                    same = sum(len(each.get(start, ())) for each in read) == sums.statements
-                    figures[period] = figure, self._basis(sums) if same else ""
+            series = kinds[kind]
+            cut = dict(series.times.periods(unit))
+            # Only the whole pairs of format 5 have more in their parts than in their series.
+            whole = sum(len(each[kind]) for each in parts) == len(series)
+            read = [cut] if whole else [dict(each[kind].times.periods(unit)) for each in parts]
+            own = {it: rows for at, rows in cut.items() if (it := Period(unit, kind, at)) in due}
+            found = estimates(series.sample, [*own.values()], cap, self._least)
+            for period, figure in zip(own, found, strict=True):
+                # Statements may have come or gone since they were summed.
+                count = sum(len(each.get(period.start, ())) for each in read)
+                same = count == due[period].statements
+                figures[period] = figure, self._basis(due[period]) if same else ""
         return figures
 
-    def _row(self, stored: StoredAnalysis, period: Period, figure: BiasEstimate, basis: str) -> Row:
-        return {
-            **stored.names.columns,
-            "left_concept": stored.analysis.recipe.left,
-            "right_concept": stored.analysis.recipe.right,
-            "kind": period.kind,
-            "unit": period.unit,
-            "period": period.start.isoformat(),
-            "zone": str(self._zone),
-            "starts_at": _stamp(period.start),
-            "ends_at": _stamp(period.end),
-            **asdict(figure),
-            "basis": basis,
-            "withdrawn": int(figure is _NOTHING),
-        }
+
+def _row(names: Row, period: Period, figure: BiasEstimate, basis: str) -> Row:
+    return {
+        **names,
+        "kind": period.kind,
+        "unit": period.unit,
+        "period": period.start.isoformat(),
+        "starts_at": _stamp(period.start),
+        "ends_at": _stamp(period.end),
+        **vars(figure),
+        "basis": basis,
+        "withdrawn": int(figure is _NOTHING),
+    }
 
 
 def _summed(parts: Iterable[Mapping[Period, PeriodSums]]) -> dict[Period, PeriodSums]:

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from itertools import product
 
@@ -68,7 +68,7 @@ class WindowRollup:
         self._earlier = earlier
         self._analyses = self._current | {each.id: each.analysis for each in earlier}
         self._lengths = {name: parse_window(name) for name in names}
-        self._empty = asdict(estimate(kinds_from(())[KINDS[0]].sample, None, min_statements))
+        self._empty = vars(estimate(kinds_from(())[KINDS[0]].sample, None, min_statements))
         self._parts = {part.analysis for it in self._analyses.values() for part in it.parts}
         self._loop, self._reader = RefreshLoop(clock), store.windows.reader()
         self._warned = False
@@ -169,7 +169,7 @@ class WindowRollup:
             for name, length in self._lengths.items():
                 inside = series.times.in_window(end, length)
                 if (size := int(inside.sum())) not in figures:
-                    figures[size] = asdict(estimate(series.sample[inside], cap, self._least))
+                    figures[size] = vars(estimate(series.sample[inside], cap, self._least))
                 yield {**names, "kind": kind, "window_name": name, "ends_at": end, **figures[size]}
 
     def _check_for_conflicting_writer(self, written: Mapping[Key, str]) -> None:

@@ -117,12 +117,16 @@ def _by_period(
             continue
         times = Times(slots[own] * step, precision[own], zone)
         for unit in _UNITS:
-            for start, rows in times.periods(unit):
-                seconds = times.seconds[rows]
-                found[Period(unit, kind, start)] = PeriodSums(
-                    statements=int(counts[own[rows]].sum()),
-                    digest=int(digests[own[rows]].sum()),
-                    since=int(seconds.min()),
-                    before=int(seconds.max()) + step,
-                )
+            if not (cut := dict(times.periods(unit))):
+                continue
+            rows = own[np.concatenate([*cut.values()])]
+            firsts = np.cumsum([0, *map(len, cut.values())])[:-1]
+            sums = (
+                np.add.reduceat(counts[rows], firsts),
+                np.add.reduceat(digests[rows], firsts),
+                np.minimum.reduceat(slots[rows], firsts) * step,
+                np.maximum.reduceat(slots[rows], firsts) * step + step,
+            )
+            for start, *each in zip(cut, *(it.tolist() for it in sums), strict=True):
+                found[Period(unit, kind, start)] = PeriodSums(*each)
     return found
