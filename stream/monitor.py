@@ -170,11 +170,12 @@ class Monitor:
 
     def _rest_after(self, spent: float) -> float:
         """Fresh figures come first while they are cheap and no backlog waits for the core."""
-        if spent < _CHEAP_SECONDS and sum(self.metrics.lag.values()) < _BACKLOG_RECORDS:
-            posts_flow = time.monotonic() - self._written_at < spent + _REFRESH_SECONDS
-            rest = 2 * spent if posts_flow else _REFRESH_SECONDS - spent
-            return min(max(rest, _SHORTEST_REST), _REFRESH_SECONDS)
-        return max(_REFRESH_SECONDS, 4 * spent)
+        if sum(self.metrics.lag.values()) >= _BACKLOG_RECORDS:
+            return max(_REFRESH_SECONDS, 4 * spent)
+        posts_flow = time.monotonic() - self._written_at < spent + _REFRESH_SECONDS
+        rest = 2 * spent if posts_flow else _REFRESH_SECONDS - spent
+        # With no leap, since a busy core alone can make a round last a little longer.
+        return min(max(rest, _SHORTEST_REST), _REFRESH_SECONDS) + 4 * max(spent - _CHEAP_SECONDS, 0)
 
     def judge(self, debounce: bool = False) -> None:
         """A store that is down is reported by the windows."""
