@@ -1,6 +1,7 @@
 """One stage's work with no store: reading posts, extracting statements, and scoring texts."""
 
 import logging
+from collections import Counter
 from collections.abc import Generator, Iterable, Sequence
 from typing import Any
 
@@ -24,6 +25,14 @@ log = logging.getLogger(__name__)
 
 Record = dict[str, Any]
 SCORE_FIELDS = ("negative", "neutral", "positive", "score")
+_OUTCOME_NAMES = {
+    "statements": "with statements",
+    "no_listed_words": "no listed word",
+    "no_clause": "a listed word but no statement",
+    "repost": "reposts",
+    "other_language": "other language",
+    "no_language": "no words",
+}
 
 
 def read(
@@ -42,10 +51,21 @@ def extract(settings: Settings, inputs: Inputs, progress: Progress) -> Generator
     """The scored statements, a batch at a time."""
     pipeline = models.pipeline(settings)
     blank = dict.fromkeys(kept_fields((name, "") for name in settings.keep))
+    outcomes, languages = Counter[str](), Counter[str | None]()
     with progress("extract", inputs.total_bytes) as meter:
         for batch in post_batches(without_copies(inputs.posts(meter))):
-            statements = pipeline.by_pair(pipeline.measure(batch).statements)
+            measured = pipeline.measure(batch)
+            for post, outcome in zip(measured.posts, measured.outcomes, strict=True):
+                outcomes[outcome if post.lang not in (None, "und") else "no_language"] += 1
+                if outcome == "other_language":
+                    languages[post.lang] += 1
+            statements = pipeline.by_pair(measured.statements)
             yield [each.as_record() | blank | kept_fields(each.post.kept) for each in statements]
+    counts = (f"{name} {outcomes[outcome]:,}" for outcome, name in _OUTCOME_NAMES.items())
+    log.info("posts %s: %s", f"{outcomes.total():,}", ", ".join(counts))
+    if languages:
+        listed = ", ".join(f"{lang} {count:,}" for lang, count in languages.most_common(8))
+        log.warning("posts in another language were not measured: %s", listed)
 
 
 class TextScorer:

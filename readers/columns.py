@@ -1,140 +1,193 @@
-"""Recognises which of a record's keys, or a table's columns, hold the fields of a post."""
+"""Finds the keys, or a table's columns, that hold the fields of a post, by `field_maps.toml`."""
 
 import re
-from collections.abc import Mapping, Sequence, Set
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import combinations
+from pathlib import Path
 
 POST_FIELDS = {"id", "created_at", "text", "lang", "author", "source", "repost"}
 
-# Best first. Names are compared in lower case, with only their letters and digits.
-_NAMES = {
-    "text": "fulltext text tweettext posttext rawcontent tweet content body message 正文 微博正文",
-    "id": "idstr tweetid statusid id postid 微博id",
-    "created_at": "fullcreatedat createdat datetime timestamp createdutc postedat publishedat "
-    "created date time 完整日期 发布时间 日期",
-    "author": "authorid useridstr userid author user username screenname handle 用户id 用户昵称",
-    "lang": "lang language",
-    "source": "source",
-    "repost": "repost isrepost isretweet retweeted_status retweetedstatusid retweetedtweet",
-}
-# Tried only where a record has none of the names above.
-_OTHER_NAMES = {
-    "text": "微博 微博内容 tweetcontent tweets originaltweet statustext postcontent postbody post "
-    "messagetext commenttext commentbody comment textoriginal textcontent textraw rawtext "
-    "selftext reviewtext review sentence caption 内容 文本 博文 博文内容 评论内容 內容 微博內容",
-    "created_at": "tweetcreatedat tweetcreated tweettimestamp tweettime tweetdate createdtime "
-    "createtime createddate createdon creationdate datecreated postdate posttime postedtime "
-    "postedon dateposted publishtime publishedtime publishdate publisheddate pubdate published "
-    "timestampms timestamputc datetimeutc dateutc 发布日期 发表时间 创建时间 评论时间 时间 "
-    "發布時間 發佈時間 時間",
-    "author": "uid fromuserid accountid userscreenname authorusername authorhandle authorname "
-    "fromuser nickname 作者id 博主id 用户名 作者 发布者 博主 博主昵称 昵称",
-}
-# Stores hold content ids for plain tables with these, so they count only in other tables.
-_OTHER_IDS = "mid weiboid bid messageid commentid reviewid".split()
-# Columns that hold the author's handle, or an account that has one.
-_HANDLES = (
-    "screenname userscreenname authorusername userusername username handle authorhandle fromuser "
-    "用户昵称 user author actor"
-).split()
-# In Twitter's exports `source` names the app that a tweet was sent from.
-_TWITTER_MARKS = frozenset(
-    "idstr tweetid retweetcount retweetscount retweetedstatusid isretweet publicmetrics "
-    "publicmetricsretweetcount referencedtweets referencedtweetsretweetedid edithistorytweetids "
-    "publicmetricsrepostcount referencedposts referencedpostsretweetedid edithistorypostids "
-    "notetweet notetweettext notepost noteposttext "
-    "extendedtweet twarc twarcurl tcooutlinks retweetedtweet renderedcontent".split()
-)
-TWINT_NAMES = frozenset(("date", "time", "timezone", "tweet"))
-_SENTIMENT140_NAMES = frozenset(("target", "ids", "flag"))
-_TWEET_HINTS = frozenset("tweet tweets tweettext tweetcontent retweets tweeturl".split())
-_WEIBO_MARKS = frozenset(
-    "微博正文 微博 微博内容 微博內容 微博id attitudescount mblogid retweetedstatusmid "
-    "publishtool retweeteduid deletedlastseen".split()
-)
-_WEIBO_HINTS = frozenset("bid 转发数 完整日期 是否原创 repostscount".split())
 # A number under another name, such as `time`, may count anything.
 _NAMES_A_DATE = re.compile("date|created|posted|publish|日期|发布时间")
+_NAMES_A_MOMENT = re.compile("(?:edat|time|时间)$")
+_COMMENT_TEXT = re.compile("(comment|reply|评论)(?:text|body|content|message|内容)?")
+_PREFIXED_TEXT = re.compile(r"(\w[\w./]*?)[._/](?:full_?text|text|content|body)", re.IGNORECASE)
 
-
-@dataclass(frozen=True)
-class Layout:
-    """For each field of a post, the keys that may hold it, best first."""
-
-    keys: Mapping[str, tuple[str, ...]]
-    # Each key, by its simplified name.
-    by_name: Mapping[str, str]
-    # The user's choices that are not among the keys, and may lead into nested values.
-    paths: Mapping[str, str]
-    # The key of the time of day, where the date has a column to itself.
-    time_of_day: str | None
-    utc_offset: str | None
-    platform: str | None
-    holds_tweets: bool
-    serial_dates: bool
-    # Whether the text goes by one of the less certain names.
-    text_is_guessed: bool
-    handles: tuple[str, ...]
+# For each field, names or keys, best first.
+Fields = Mapping[str, tuple[str, ...]]
 
 
 def simplified(name: str) -> str:
     return (name if name.isalnum() else re.sub(r"[\W_]", "", name)).lower()
 
 
+@dataclass(frozen=True)
+class FieldMap:
+    marks: tuple[frozenset[str], ...]
+    platform: str | None
+    fields: Fields
+
+
+def _split(table: Mapping[str, str]) -> Fields:
+    return {field: tuple(names.split()) for field, names in table.items()}
+
+
+def _field_map(marks: str, any_two: str = "", platform: str | None = None, **of: str) -> FieldMap:
+    groups = [*(mark.split("+") for mark in marks.split()), *combinations(any_two.split(), 2)]
+    return FieldMap(tuple(frozenset(map(simplified, it)) for it in groups), platform, _split(of))
+
+
+_DATA = tomllib.loads(Path(__file__).with_name("field_maps.toml").read_text("utf-8"))
+_NAMES, _OTHER_NAMES, _KINDS = (_split(_DATA[part]) for part in ("names", "other_names", "kinds"))
+_MAPS = {name: _field_map(**table) for name, table in _DATA["maps"].items()}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the records with one set of keys have their fields."""
+
+    # The record's own keys, for each of POST_FIELDS.
+    keys: Fields
+    # Those and the paths into nested values, for any field that has some but the time.
+    paths: Fields
+    times: tuple[str, ...]
+    # Each key, by its simplified name.
+    by_name: Mapping[str, str]
+    # The names of the field maps that apply.
+    maps: frozenset[str]
+    platform: str | None
+    threads: tuple[str, ...]
+    # The key of the time of day, where the date has a column to itself.
+    time_of_day: str | None
+    in_utc: bool
+    serial_dates: bool
+    serial_times: bool
+    holds_tweets: bool
+    # How many of its keys are those of a platform's API.
+    api_fields: int
+    # Whether the text goes by one of the less certain names.
+    text_is_guessed: bool
+
+
 @lru_cache(maxsize=256)
 def layout_of(
-    keys: Sequence[str], named: tuple[tuple[str, str], ...] = (), platform: str | None = None
+    keys: Sequence[str], named: tuple[tuple[str, str], ...] = (), shown: str | None = None
 ) -> Layout:
-    """`named` holds the user's choices, as (field, key). `platform` is one that values show."""
+    """`named` holds the user's choices, as (field, key). `shown` is a map that values show."""
     # Of two keys that simplify alike, the one that is spelt more simply wins.
-    by_name = {simplified(key): key for key in sorted(keys, key=lambda key: (-len(key), key))}
+    plain = {simplified(key): key for key in sorted(keys, key=lambda key: (-len(key), key))}
+    chosen = {
+        field: key if key in keys else plain.get(simplified(key), key) for field, key in named
+    }
+    prefix = _prefix(plain, chosen.get("text"))
+    own = _after(prefix, plain) if prefix else {}
+    by_name = plain | own
 
-    def among(names: Sequence[str]) -> tuple[str, ...]:
-        return tuple(by_name[name] for name in map(simplified, names) if name in by_name)
+    maps = [name for name, it in _MAPS.items() if any(by_name.keys() >= m for m in it.marks)]
+    maps += [shown] if shown else []
+    platform = next(filter(None, (_MAPS[name].platform for name in maps)), None)
+    maps = [it for it in maps if _MAPS[it].platform in (None, platform)]
+    maps += [platform] if platform else []
+    mapped: dict[str, tuple[str, ...]] = {}
+    for name in maps:
+        for field, names in _MAPS[name].fields.items():
+            mapped[field] = mapped.get(field, ()) + _among(names, by_name)
 
-    found = {field: among(names.split()) for field, names in _NAMES.items()}
-    platform = _platform(by_name.keys()) or platform
-    plain_text = bool(found["text"]) or "text" in dict(named)
-    if not found["id"] and (platform == "weibo" or not plain_text):
-        found["id"] = among(_OTHER_IDS)
-    elif not found["id"] and platform == "twitter":
-        found["id"] = among(["ids"])
-    for field, names in _OTHER_NAMES.items():
-        found[field] = found[field] or among(names.split())
-    if platform == "weibo" and "uid" in by_name and found["author"] == among(["用户昵称"]):
-        found["author"] = among(["uid", "用户昵称"])
-    # Elsewhere `retweet` may be a count. In the Russian troll tweets it is a flag.
-    if "externalauthorid" in by_name:
-        found["repost"] += among(["retweet"])
-    if platform:
-        found["source"] = ()
-    paths = {}
-    for field, wanted in named:
-        key = wanted if wanted in keys else by_name.get(simplified(wanted))
-        found[field] = () if key is None else (key,)
-        paths |= {field: wanted} if key is None else {}
-    clock = by_name.get("time") or by_name.get("时间")
+    found = {field: _found(field, own) or _found(field, plain) for field in _NAMES}
+    is_certain = bool(_among(_NAMES["text"], by_name) or mapped.get("text") or "text" in chosen)
+    if mapped.get("text"):
+        found["text"] = _among(_NAMES["text"], by_name)
+    # Stores hold content ids for the plain tables that have only one of the less certain ids.
+    if is_certain and platform != "weibo" and not own:
+        found["id"] = _among(_NAMES["id"], plain)
+    in_utc = () if own or "created_at" in chosen else _among(_KINDS["utc_times"], plain)
+    found["created_at"] = in_utc + found["created_at"] + _among(_KINDS["unix_times"], own or plain)
+    paths = mapped | {field: mapped.get(field, ()) + names for field, names in found.items()}
+    paths["created_at"] = mapped.get("created_at") or paths["created_at"]
+    is_comment = bool(_COMMENT_TEXT.fullmatch(prefix))
+    texts = (chosen["text"],) if "text" in chosen else found["text"]
+    paths["id"] = _own_ids(paths["id"], texts, is_comment, plain)
+    if is_comment or "text" in chosen:
+        paths["title"] = ()
+    paths |= {field: (key,) for field, key in chosen.items()}
+    paths = {field: tuple(dict.fromkeys(names)) for field, names in paths.items()}
+
+    # A table's reader takes the first key of the text for the column that every row fills.
+    listed = paths | {"text": (*found["text"], *paths["text"], *paths.get("title", ()))}
+    listed |= {field: paths[field] for field in chosen}
+    times, clock = paths.pop("created_at"), by_name.get("time") or by_name.get("时间")
+    clock = clock if times[:1] != (clock,) and not mapped.get("created_at") else None
     return Layout(
-        keys=found,
+        keys={
+            f: tuple(k for k in dict.fromkeys(listed[f]) if k in keys) for f in sorted(POST_FIELDS)
+        },
+        paths={field: names for field, names in paths.items() if names},
+        times=times,
         by_name=by_name,
-        paths=paths,
-        time_of_day=clock if found["created_at"][:1] != (clock,) else None,
-        utc_offset=by_name.get("timezone"),
+        maps=frozenset(maps),
         platform=platform,
-        holds_tweets=platform == "twitter" or not (platform or _TWEET_HINTS.isdisjoint(by_name)),
-        serial_dates=any(_NAMES_A_DATE.search(key.lower()) for key in found["created_at"][:1]),
-        text_is_guessed=not plain_text,
-        handles=among(_HANDLES),
+        threads=_among(_KINDS["threads"], by_name),
+        time_of_day=clock,
+        in_utc=bool(in_utc) and times[:1] == in_utc[:1],
+        serial_dates=any(_NAMES_A_DATE.search(key.lower()) for key in times[:1]),
+        serial_times=any(_NAMES_A_MOMENT.search(simplified(key)) for key in times[:1]),
+        holds_tweets=platform == "twitter"
+        or (not platform and bool(_among(_KINDS["tweet_hints"], by_name))),
+        api_fields=len(_among(_KINDS["api_fields"], by_name)),
+        text_is_guessed=not (is_certain or paths.get("title")),
     )
 
 
-def _platform(names: Set[str]) -> str | None:
-    # Weibo's API copies Twitter's names, so its own marks come first.
-    hints = len(_WEIBO_HINTS & names) + ("正文" in names)
-    is_dated_post = "正文" in names and ("日期" in names or "发布时间" in names)
-    if hints > 1 or is_dated_post or not _WEIBO_MARKS.isdisjoint(names):
-        return "weibo"
-    if names >= TWINT_NAMES or names >= _SENTIMENT140_NAMES:
-        return "twitter"
-    return None if _TWITTER_MARKS.isdisjoint(names) else "twitter"
+def _among(names: Iterable[str], by_name: Mapping[str, str]) -> tuple[str, ...]:
+    """A dotted name is a flattened record's key, or else a path into a nested one."""
+    found = []
+    for name in names:
+        head, dot, rest = name.partition(".")
+        if key := by_name.get(simplified(name)):
+            found.append(key)
+        elif dot and (key := by_name.get(simplified(head))):
+            found.append(f"{key}.{rest}")
+    return tuple(found)
+
+
+def _found(field: str, by_name: Mapping[str, str]) -> tuple[str, ...]:
+    return _among(_NAMES[field], by_name) or _among(_OTHER_NAMES.get(field, ()), by_name)
+
+
+def _after(prefix: str, by_name: Mapping[str, str]) -> dict[str, str]:
+    """The keys with a prefix, by the rest of their names. `weibo_repost` is a count."""
+    rests = {name[len(prefix) :]: key for name, key in by_name.items() if name.startswith(prefix)}
+    return {name: key for name, key in rests.items() if name not in ("", "repost", "source")}
+
+
+def _prefix(by_name: Mapping[str, str], chosen: str | None) -> str:
+    """What the text's name shares with those of its id, time or author: `item.` or `comment_`."""
+    known = _found("text", by_name)
+    texts = (chosen,) if chosen else known
+    if texts and (comment := _COMMENT_TEXT.fullmatch(simplified(texts[0]))):
+        return comment[1] if len(texts) == 1 else ""
+    unknown = [key for key in texts or by_name.values() if key not in known]
+    prefixes = sorted(
+        prefix
+        for prefix in {simplified(it[1]) for it in map(_PREFIXED_TEXT.fullmatch, unknown) if it}
+        if any(_found(field, _after(prefix, by_name)) for field in ("id", "created_at", "author"))
+    )
+    # `item.quoted.text` lies within `item.`, but `question_text` and `answer_text` are a choice.
+    return prefixes[0] if prefixes and prefixes[-1].startswith(prefixes[0]) else ""
+
+
+def _own_ids(
+    ids: tuple[str, ...], text: Sequence[str], is_comment: bool, by_name: Mapping[str, str]
+) -> tuple[str, ...]:
+    """A table of comments also has the id of the post that each is under."""
+    own, parents = (_among(_KINDS[kind], by_name) for kind in ("comment_ids", "parent_ids"))
+    others = tuple(key for key in ids if key not in parents)
+    if is_comment:
+        return others + own
+    # In a table that joins the two, the text that is read is the post's.
+    is_joined = any(it[0] != it[1] for it in map(_COMMENT_TEXT.fullmatch, by_name) if it)
+    is_parents = not set(_among(_KINDS["parent_texts"], by_name)).isdisjoint(text[:1])
+    return others + own + ids if own and parents and not (is_joined or is_parents) else ids

@@ -3,13 +3,15 @@
 import re
 import unicodedata
 from calendar import isleap
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from dateutil import parser
 
 from ..processors.core.errors import quoted
 from ..processors.core.records import When
-from .options import DateOrder
+from .options import DateOrder, ReadOptions
 from .refusals import Reason, RefusalError
 
 # ClickHouse's DateTime holds 1970 to 2105, and its first second stands for "undated".
@@ -32,14 +34,88 @@ _CLEAR_DAY = re.compile(
 _OFFSET_FROM_UTC = re.compile(r"\b(?:UTC|GMT) ?(?=[+-]\d)")
 # Only abbreviations with one meaning: CST, IST and BST each name several zones.
 _ZONE_HOURS = {
-    **{"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "JST": 9},
+    **{"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "HKT": 8},
+    **{"SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
     **{"EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8},
+    # Windows spells them out.
+    **{"Coordinated Universal Time": 0, "India Standard Time": 5.5},
+    **{"China Standard Time": 8, "中国标准时间": 8},
+    **{
+        f"{place} {season} Time": hours + (season == "Daylight")
+        for place, hours in {"Pacific": -8, "Mountain": -7, "Central": -6, "Eastern": -5}.items()
+        for season in ("Standard", "Daylight")
+    },
 }
+_ZONE_NAME = re.compile(r"(\d:\d\d(?: ?[ap]\.?m\b\.?)?+) ([^\W\d]\D*?)(?= \d{4}$|$)", re.IGNORECASE)
+# Nitter's dot, YouTube's note, and the name that JavaScript adds after a zone's offset.
+_DECORATION = re.compile(r" ?[·•](?= )| \(edited\)$|(?<=\d{4}) \(.*\)$")
+# A clock that has also lost its PM can be this far out.
+_FARTHEST_CLOCK = (14 + 12) * 3600
 # What the parser takes from these was not in the text, and shows as a difference between them.
 _DEFAULTS = (datetime(2000, 1, 1, 0), datetime(2004, 3, 2, 1))  # noqa: DTZ001
 _TWITTER_EPOCH_MS = 1288834974657
 # Tweets were numbered in turn until November 2010, and Weibo's ids would all date from that month.
 _FIRST_DATED_TWEET, _WEIBO_IDS = 10**14, range(33 * 10**14, 6 * 10**15)
+
+
+class UnclearTimeError(RefusalError):
+    """A date with two readings, or a time in a zone that is not known. It is on one of `days`."""
+
+    def __init__(self, reason: Reason, detail: str, *days: date) -> None:
+        super().__init__(reason, detail)
+        self.days = days
+
+
+def settled_time(
+    values: Sequence[object], zone: tzinfo, options: ReadOptions, post_id: str, is_tweet: bool
+) -> When:
+    """The first of a record's times that holds a date, corrected by its id or by a later one.
+
+    An id that agrees with the clock but for the zone is a tweet's, whatever else the record shows.
+    """
+    fault = None
+    for at, value in enumerate(values, 1):
+        try:
+            when = parse_time(value, zone, options.date_order, options.crawled_at)
+        except UnclearTimeError as error:
+            for other in (tweet_time(post_id), *(_moment(it, zone) for it in values[at:])):
+                if other and any(abs((other.date() - day).days) <= 1 for day in error.days):
+                    return other
+            raise
+        except RefusalError as error:
+            fault = fault or error
+            continue
+        if not isinstance(when, datetime):
+            return when
+        if (seconds := _tweet_seconds(post_id)) and _a_zone_apart(when, seconds):
+            return datetime.fromtimestamp(seconds, UTC)
+        for later in values[at:]:
+            other = _moment(later, zone)
+            if other and _a_zone_apart(when, other.timestamp()) and _is_local(value, later):
+                return other
+        return when
+    by_id = tweet_time(post_id) if is_tweet else None
+    if fault and not by_id:
+        raise fault
+    return by_id
+
+
+def _moment(value: object, zone: tzinfo) -> datetime | None:
+    with suppress(RefusalError):
+        return parse_moment(value, zone)
+    return None
+
+
+def _is_local(value: object, beside: object) -> bool:
+    """Whether only the first of the two depends on the zone that it is read in."""
+    one, other = (_moment(it, UTC) != _moment(it, timezone.max) for it in (value, beside))
+    return one and not other
+
+
+def _a_zone_apart(clock: datetime, seconds: float) -> bool:
+    """Zones differ by quarters of an hour. A clock may be a second out, or lack its seconds."""
+    gap = seconds - clock.timestamp()
+    return 800 < abs(gap) <= _FARTHEST_CLOCK and (gap + 1) % 900 <= (2 if clock.second else 60)
 
 
 def parse_time(
@@ -55,13 +131,15 @@ def parse_time(
         text = str(value).strip()
         if len(text) > _MAX_CHARS:
             raise ValueError("it is too long")
-        text = text if text.isascii() else _in_western_form(text)
         when = _machine_made(text)
         if when is None:
+            text = _DECORATION.sub("", text if text.isascii() else _in_western_form(text))
             now = crawled_at and crawled_at.replace(tzinfo=crawled_at.tzinfo or zone)
-            when = _counted_back(text, now and now.astimezone(zone), order) or _written(text, order)
+            now = now and now.astimezone(zone)
+            when = _counted_back(text, now, order) or _in_named_zone(text, zone, order)
         if isinstance(when, datetime) and (when.tzinfo is not UTC or when.microsecond):
-            when = when.replace(tzinfo=when.tzinfo or zone, microsecond=0).astimezone(UTC)
+            clock = when.time().replace(microsecond=0) if when.microsecond else when.time()
+            when = datetime.combine(when, clock, when.tzinfo or zone).astimezone(UTC)
     except (ValueError, ArithmeticError) as error:
         why = f": {error}" if type(error) is ValueError else ""
         raise RefusalError(Reason.BAD_TIME, f"cannot read the time {quoted(value)}{why}") from None
@@ -81,30 +159,39 @@ def parse_moment(value: object, zone: tzinfo = UTC) -> datetime | None:
 
 def tweet_time(tweet_id: str) -> datetime | None:
     """The time that a tweet's id carries, if it can be such an id."""
+    seconds = _tweet_seconds(tweet_id)
+    is_past = 0 < seconds < datetime.now(UTC).timestamp() + 86400
+    return datetime.fromtimestamp(seconds, UTC) if is_past else None
+
+
+def _tweet_seconds(tweet_id: str) -> int:
     number = int(tweet_id) if tweet_id.isdecimal() and len(tweet_id) <= 19 else 0
-    if number < _FIRST_DATED_TWEET or number in _WEIBO_IDS:
-        return None
-    moment = datetime.fromtimestamp(((number >> 22) + _TWITTER_EPOCH_MS) // 1000, UTC)
-    return moment if moment < datetime.now(UTC) + timedelta(days=1) else None
+    is_dated = number >= _FIRST_DATED_TWEET and number not in _WEIBO_IDS
+    return ((number >> 22) + _TWITTER_EPOCH_MS) // 1000 if is_dated else 0
 
 
-def from_serial(value: object) -> object:
-    """A spreadsheet's count of days as a date, if it is one from 2000 to 2049."""
+def from_serial(value: object, has_time: bool) -> object:
+    """A spreadsheet's count of days as a date, if it is one from 2000 to 2049.
+
+    A whole number is a midnight in a column that `has_time`, and a day in any other.
+    """
     serial = re.fullmatch(r"(\d{5})(?:[.,](\d{1,20}))?", str(value).strip())
     if not serial or not 36526 <= int(serial[1]) <= 54788:
         return value
     day = date(1899, 12, 30) + timedelta(days=int(serial[1]))
     seconds = round(float(f"0.{serial[2] or 0}") * 86400)
-    return datetime.combine(day, time()) + timedelta(seconds=seconds) if seconds else day
+    return (
+        datetime.combine(day, time()) + timedelta(seconds=seconds) if seconds or has_time else day
+    )
 
 
 def _machine_made(text: str) -> date | None:
+    if len(text) <= 10 and _ISO_DAY.fullmatch(text):
+        return date.fromisoformat(text)
     if (tweet := _TWITTER.fullmatch(text)) and (month := _MONTH_DIGITS.get(tweet[1])):
         return _iso_moment(f"{tweet[5]}-{month}-{tweet[2]}T{tweet[3]}{tweet[4]}")
     if text[4:5] == "-" and (moment := _iso_moment(text)):
         return moment
-    if _ISO_DAY.fullmatch(text):
-        return date.fromisoformat(text)
     if compact := _COMPACT.fullmatch(text):
         # YYYYMMDDHH would also be a Unix time, but one after 2032.
         return datetime.fromisoformat(f"{compact[1]}T{compact[2]}")
@@ -120,11 +207,21 @@ def _iso_moment(text: str) -> datetime | None:
         return None
 
 
+def _in_named_zone(text: str, zone: tzinfo, order: DateOrder | None) -> date:
+    named = _ZONE_NAME.search(text)
+    text = _ZONE_NAME.sub(r"\1", text)
+    when = _machine_made(text) or _written(text, order)
+    if not named or not isinstance(when, datetime) or when.tzinfo or zone.tzname(when) == named[2]:
+        return when
+    if named[2] not in _ZONE_HOURS:
+        detail = f"the zone {quoted(named[2])} is unknown or ambiguous; `timezone` can name it"
+        raise UnclearTimeError(Reason.BAD_TIME, detail, when.date())
+    return when.replace(tzinfo=_named_zone(named[2], None))
+
+
 def _written(text: str, order: DateOrder | None) -> date:
     if re.fullmatch(r"[\d.,eE+-]+", text) and not re.fullmatch(r"\d+([.-])\d+\1\d+", text):
         raise ValueError("a number has to be Unix time or YYYYMMDD")
-    # JavaScript adds the zone's name in brackets after its offset.
-    text = re.sub(r"(?<=\d{4}) \(.*\)$", "", text)
     # The library reads "UTC+8" as POSIX does, eight hours west.
     text = _OFFSET_FROM_UTC.sub("", _NUMERIC_DAY.sub(lambda day: _iso_day(day, order), text))
     if not _CLEAR_DAY.search(text):
@@ -137,18 +234,23 @@ def _written(text: str, order: DateOrder | None) -> date:
 
 def _iso_day(match: re.Match[str], order: DateOrder | None) -> str:
     first, second, year = int(match[1]), int(match[3]), int(match[4])
-    if order is None:
-        # 21/03/14 may also begin with its year.
-        if match[2] == "." or (year >= 100 and (first > 12 or first == second)):
-            order = "dmy"
-        elif second > 12:
-            order = "mdy"
-        else:
-            raise _unclear_order(match[0])
-    day, month = (first, second) if order == "dmy" else (second, first)
-    if year < 100:
-        year += 2000 if year < 70 else 1900
-    return date(year, month, day).isoformat()
+    whole_year = year if year >= 100 else year + (2000 if year < 70 else 1900)
+    days: dict[str, date] = {}
+    for name, month, day in (("dmy", second, first), ("mdy", first, second)):
+        with suppress(ValueError):
+            days[name] = date(whole_year, month, day)
+    if not days:
+        raise ValueError("there is no such day")
+    # 21/03/14 may also begin with its year.
+    if order is None and (match[2] == "." or (year >= 100 and (first > 12 or first == second))):
+        order = "dmy"
+    elif order is None and second <= 12:
+        raise _unclear_order(match[0], *days.values())
+    if (order or "mdy") not in days:
+        # The other dates of the file are then read with their day and month swapped.
+        detail = f"{quoted(match[0])} is not in the order {order}; check `date_order`"
+        raise UnclearTimeError(Reason.AMBIGUOUS_TIME, detail)
+    return days[order or "mdy"].isoformat()
 
 
 def _named_zone(name: str | None, offset: int | None) -> tzinfo | None:
@@ -161,11 +263,9 @@ def _named_zone(name: str | None, offset: int | None) -> tzinfo | None:
     return timezone(timedelta(hours=_ZONE_HOURS[name]))
 
 
-def _unclear_order(text: str) -> RefusalError:
-    return RefusalError(
-        Reason.AMBIGUOUS_TIME,
-        f"{quoted(text)} has no clear order; give `date_order` dmy or `date_order` mdy",
-    )
+def _unclear_order(text: str, *days: date) -> UnclearTimeError:
+    detail = f"{quoted(text)} has no clear order; give `date_order` dmy or `date_order` mdy"
+    return UnclearTimeError(Reason.AMBIGUOUS_TIME, detail, *days)
 
 
 # Dates that count back from the crawl, or that have no year.

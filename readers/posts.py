@@ -2,29 +2,27 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 from ..processors.core.errors import quoted
 from ..processors.core.records import Deletion, Post, When
-from .dates import parse_time, tweet_time
+from .dates import UnclearTimeError, settled_time
+from .garbled import restored
 from .kept import checked_kept
 from .options import ReadOptions
 from .refusals import Reason, RefusalError
-from .values import (
-    is_rounded,
-    language_of,
-    name_of,
-    storable,
-    unescaped,
-)
+from .values import is_rounded, language_of, name_of, storable, unescaped
 
 MAX_TEXT_CHARS = 250_000
 MAX_SOURCE_CHARS = 100
 # The earlier versions that an edited post may name.
 MAX_REPLACED = 100
+
+# Gets the kind of a doubt that costs no post, and its message.
+Warn = Callable[[str, str], None]
 
 
 @dataclass(slots=True)
@@ -33,19 +31,22 @@ class Draft:
 
     text: Any
     id: Any = None
-    created_at: Any = None
+    # The values that may hold its time, best first.
+    times: Sequence[Any] = ()
     author: Any = None
-    handle: str | None = None
     lang: Any = None
     source: Any = None
     repost: bool = False
-    edited_at: datetime | None = None
-    replaces: tuple[str, ...] = ()
-    kept: dict[str, Any] | None = None
     # For a time that names no zone.
     zone: tzinfo = UTC
     # Whether an id with no time beside it can be asked for one.
     is_tweet: bool = False
+    handle: str | None = None
+    edited_at: datetime | None = None
+    replaces: tuple[str, ...] = ()
+    kept: dict[str, Any] | None = None
+    # Whether its text and its time stand as they are, since no collector has touched them.
+    is_intact: bool = False
     # Whether the id comes straight from a platform, and so through no spreadsheet.
     id_is_exact: bool = False
     # Removes the format's markup from the text.
@@ -54,26 +55,38 @@ class Draft:
     split: Callable[[str], tuple[str, str | None]] | None = None
 
 
-def finish(draft: Draft, options: ReadOptions) -> Post:
-    text = checked_text(storable(draft.clean(checked_text(draft.text)))).strip()
+def finish(draft: Draft, options: ReadOptions, warn: Warn = lambda *_: None) -> Post:
+    written = checked_text(draft.text)
+    mended = written if draft.is_intact else restored(written)
+    text = checked_text(storable(draft.clean(mended))).strip()
     post_id, author = name_of(draft.id, "id"), name_of(draft.author, "author")
-    created_at = parse_time(draft.created_at, draft.zone, options.date_order, options.crawled_at)
-    if created_at is None and post_id and draft.is_tweet:
-        created_at = tweet_time(post_id)
+    settling = "" if draft.is_intact or not post_id else post_id
+    try:
+        created_at = settled_time(draft.times, draft.zone, options, settling, draft.is_tweet)
+    except RefusalError as error:
+        if error.reason is Reason.AMBIGUOUS_TIME:
+            raise
+        created_at = error.days[0] if isinstance(error, UnclearTimeError) else None
+        cost = "keep only their day" if created_at else "are undated"
+        warn(error.reason + cost, f"{error.detail}; such posts {cost}")
+    if not post_id:
+        # From the text as it was written, so that a new repair does not make a new post of it.
+        unmended = text if mended == written else storable(draft.clean(written))
+        post_id = content_id(author, created_at, unmended)
     own_words, passed_on = draft.split(text) if draft.split else (text, None)
     return Post(
-        id=post_id or content_id(author, created_at, text),
-        created_at=created_at,
-        text=own_words,
-        lang=language_of(draft.lang),
-        author=author,
-        source=source_of(draft.source, options),
-        repost=draft.repost or passed_on is not None or own_words.startswith("RT @"),
-        passed_on=passed_on,
-        edited_at=draft.edited_at,
-        replaces=draft.replaces,
-        handle=draft.handle if author and draft.handle != author else None,
-        kept=checked_kept(draft.kept) if draft.kept else (),
+        post_id,
+        created_at,
+        own_words,
+        language_of(draft.lang),
+        author,
+        source_of(draft.source, options),
+        draft.repost or passed_on is not None or own_words.startswith("RT @"),
+        passed_on,
+        draft.edited_at,
+        draft.replaces,
+        draft.handle if author and draft.handle != author else None,
+        checked_kept(draft.kept) if draft.kept else (),
     )
 
 

@@ -1,7 +1,7 @@
 """What each platform's and collector's records mean.
 
-To add a format, write a function that makes a `posts.Draft` of a record, and return it from
-`records._flat_reader` or `records._nested_reader` for the keys that mark the format. The reader of
-a flat format corrects the draft of `plain.read`, as `twitter._read_snscrape` does in five lines.
-`posts.finish` then checks every draft, so a reader parses no date and cleans no id.
+To add a collector, add a map to `readers/field_maps.toml`. A format that needs more than names,
+such as a stream of events, gets a function that makes a `posts.Draft` of a record, which
+`records._event_reader` returns for the keys that mark it. `posts.finish` then checks every draft,
+so a reader parses no date and cleans no id.
 """

@@ -70,7 +70,7 @@ class Jetstream:
         seen_at = _time(event, "time_us", "time")
         draft = _draft(commit.get("record"), uri, did, seen_at)
         if operation == "update":
-            draft.edited_at = seen_at or draft.created_at
+            draft.edited_at = seen_at or draft.times[0]
         if "seq" in event and seen_at and (witnessed := _time(event, *_WITNESSED)):
             self._outlive_sync(draft, event["seq"], commit, witnessed)
         return draft
@@ -87,7 +87,7 @@ class Jetstream:
         sync = self._syncs.get(draft.author)
         if not (sync and type(seq) is int and seq >= sync.seq):
             # A sync may have come before this reader began.
-            if draft.created_at < witnessed - _CLOCK_SKEW and not draft.edited_at:
+            if draft.times[0] < witnessed - _CLOCK_SKEW and not draft.edited_at:
                 draft.edited_at = witnessed
         elif draft.edited_at:
             # Times are whole seconds, and a tie could go to the copy that was sent again.
@@ -96,8 +96,8 @@ class Jetstream:
             draft.edited_at = sync.time
             # The time of this event says nothing of when the post was made.
             claim = dig(commit, "record.createdAt", "record.created_at")
-            draft.created_at = _stated(claim, sync.time) or _key_time(commit["rkey"], sync.time)
-        elif draft.created_at < sync.time:
+            draft.times = [_stated(claim, sync.time) or _key_time(commit["rkey"], sync.time)]
+        elif draft.times[0] < sync.time:
             draft.edited_at = max(witnessed, sync.time)
 
 
@@ -111,10 +111,11 @@ def _draft(post: Any, uri: Any, did: Any, seen_at: datetime | None) -> Draft:
     return Draft(
         text=text,
         id=uri,
-        created_at=_stated(dig(post, "createdAt", "created_at"), seen_at) or seen_at,
+        times=[_stated(dig(post, "createdAt", "created_at"), seen_at) or seen_at],
         author=did,
         lang=_language(dig(post, "langs"), text),
         source="bluesky",
+        is_intact=True,
         clean=str,
     )
 

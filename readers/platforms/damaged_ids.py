@@ -43,6 +43,8 @@ class RoundedIds:
 
     def checked(self, post: Post, draft: Draft) -> Post:
         self._posts += 1
+        if self._seen_intact and post.id is draft.id and not post.id.endswith("00"):
+            return post
         if not _is_long_number(post.id):
             if is_rounded(draft.id):
                 self._warn(draft.id)

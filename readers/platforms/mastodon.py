@@ -3,9 +3,10 @@
 import html
 import json
 import re
-from collections import OrderedDict
 from functools import partial
 from typing import Any
+
+from cachetools import FIFOCache
 
 from ...processors.core.errors import first_line, quoted
 from ...processors.core.records import Deletion
@@ -27,7 +28,7 @@ class Mastodon:
     """A delete event holds only an id, so the hosts of the latest statuses are kept."""
 
     def __init__(self) -> None:
-        self._hosts: OrderedDict[str, str | None] = OrderedDict()
+        self._hosts: FIFOCache[str, str | None] = FIFOCache(REMEMBERED_STATUSES)
 
     def read_event(self, event: Record, options: ReadOptions) -> Draft | Deletion | Skipped:
         kind, payload = event["event"], event.get("payload", event.get("data"))
@@ -51,7 +52,8 @@ class Mastodon:
         local_id = name_of(dig(status, "id"), "id")
         prefix = f"{host}/" if host else ""
         if local_id and not options.instance:
-            self._remember(local_id, prefix)
+            # In a capture of several servers, one id may stand for two statuses.
+            self._hosts[local_id] = prefix if self._hosts.get(local_id, prefix) == prefix else None
         if any(dig(status, of + "visibility") in ("private", "direct") for of in ("", "reblog.")):
             return Skipped()
         boost = dig(status, "reblog.id", "reblog.content") is not None
@@ -61,7 +63,7 @@ class Mastodon:
         return Draft(
             text=f"<p>{warning}</p>{checked_text(content)}",
             id=local_id and prefix + local_id,
-            created_at=dig(status, "created_at"),
+            times=[dig(status, "created_at")],
             author=_author(status, host),
             lang=dig(status, of + "language"),
             source="mastodon",
@@ -69,12 +71,6 @@ class Mastodon:
             edited_at=parse_moment(dig(status, "edited_at")),
             clean=partial(text_of, links=True),
         )
-
-    def _remember(self, local_id: str, prefix: str) -> None:
-        # In a capture of several servers, one id may stand for two statuses.
-        self._hosts[local_id] = prefix if self._hosts.get(local_id, prefix) == prefix else None
-        if len(self._hosts) > REMEMBERED_STATUSES:
-            self._hosts.popitem(last=False)
 
     def _deletion(self, payload: Any, options: ReadOptions) -> Deletion:
         local_id = name_of(payload.strip('"') if isinstance(payload, str) else payload, "id")

@@ -29,9 +29,9 @@ def is_notice(record: Record) -> bool:
 def read_post(record: Record, layout: Layout, options: ReadOptions) -> Draft:
     # A table's cells are strings, and have not been cleaned as our JSON has.
     literal = record.keys() >= POST_FIELDS and not isinstance(record["repost"], str)
-    draft = plain.read(record, layout, options, literal)
+    draft = plain.read(record, layout, options, plain.fields(record, layout, literal))
     if literal:
-        draft.clean, draft.id_is_exact, draft.is_tweet = str, True, False
+        draft.clean, draft.id_is_exact, draft.is_intact = str, True, True
         # Whoever wrote the record has named these.
         draft.kept = record["kept"] if isinstance(record.get("kept"), dict) else None
     elif not record.keys() <= POST_FIELDS | _OPTIONAL_FIELDS:

@@ -1,7 +1,7 @@
-"""A record whose fields are found by their names. The readers of flat formats start from this."""
+"""Makes a draft of a record by its layout. The readers of flat formats start from this."""
 
+import ast
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime, tzinfo
 from typing import Any
@@ -12,55 +12,70 @@ from ..dates import from_serial
 from ..options import ReadOptions
 from ..posts import Draft
 from ..refusals import Reason, RefusalError
-from ..values import Record, dig, is_missing, is_repost, name_of
+from ..values import MISSING, Record, dig, flag_of, is_missing, is_repost, name_of
 
-FlatReader = Callable[[Record, Layout, ReadOptions], Draft]
+APP = re.compile(
+    r"<a href=|Twitter (?:for |Web |Media|Ads|Lite)|^web$|TweetDeck|Hootsuite|Buffer|IFTTT|dlvr\.it"
+    r"|Sprout Social|SocialFlow|Sprinklr|Media Studio|WordPress\.com|Tweetbot|Echofon|twitterfeed"
+    r"|iPhone|iPad|Android|客户端|手机|weibo\.com|微博."
+)
+# rtweet puts an x before every id, so that no spreadsheet rounds it.
+_GUARDED_ID = re.compile(r"x\d+")
 
 
-def read(record: Record, layout: Layout, options: ReadOptions, literal: bool = False) -> Draft:
-    """In a `literal` record, "NA" and the like are values."""
-    absent = _is_blank if literal else is_missing
+def fields(record: Record, layout: Layout, literal: bool = False) -> dict[str, Any]:
+    """The first value of each field that has one. In a `literal` record, "NA" is a value."""
+    found, missing = {}, ("",) if literal else MISSING
+    for field, paths in layout.paths.items():
+        for path in paths:
+            value = record[path] if path in record else dig(record, path)
+            if value.strip() in missing if type(value) is str else is_missing(value):
+                continue
+            # A rounded id, or a deleted author, yields to any other column.
+            if path is paths[-1] or field not in ("id", "author") or name_of(value, field):
+                found[field] = value
+                break
+            found.setdefault(field, value)
+    return found
 
-    def first(field: str) -> Any:
-        if field in layout.paths:
-            return dig(record, layout.paths[field])
-        for key in layout.keys[field]:
-            if not absent(record[key]):
-                return record[key]
-        return None
 
-    def name(field: str) -> Any:
-        """The first value that tells one post or author from another, if any does."""
-        if len(keys := layout.keys[field]) > 1:
-            for key in keys:
-                if not absent(record[key]) and name_of(record[key], field):
-                    return record[key]
-        return first(field)
-
-    text = first("text")
+def read(
+    record: Record,
+    layout: Layout,
+    options: ReadOptions,
+    found: dict[str, Any] | None = None,
+    zone: tzinfo = UTC,
+) -> Draft:
+    """`found` are the record's fields, and `zone` is its platform's."""
+    found = fields(record, layout) if found is None else found
+    text, post_id, author = found.get("text"), found.get("id"), found.get("author")
     if layout.text_is_guessed:
         _check_guess(text, layout)
-    if text is None:
-        text = _blank_text(record, layout)
-    return Draft(
-        text=text,
-        id=name("id"),
-        created_at=_time(first("created_at"), record, layout),
-        author=name("author"),
-        lang=first("lang"),
-        source=layout.platform or first("source"),
-        repost=is_repost(first("repost")),
-        zone=utc_offset(record, layout) or options.zone or UTC,
-        is_tweet=layout.holds_tweets or (options.source == "twitter" and not layout.platform),
+    if "telegram" in layout.maps:
+        text = _without_styles(text)
+    if "title" in found and "parent" not in found:
+        is_gone = text in (None, "[removed]", "[deleted]", found["title"])
+        text = str(found["title"]) if is_gone else f"{found['title']}\n\n{text}"
+    is_tweet = layout.holds_tweets or (options.source == "twitter" and not layout.platform)
+    if type(post_id) is str and post_id[0] == "x" and _GUARDED_ID.fullmatch(post_id):
+        post_id, author = _unguarded(post_id, author, is_tweet)
+    repost = "repost" in found and is_repost(found["repost"])
+    if found.get("forwarded") and flag_of(found["forwarded"]) is not False:
+        repost = True
+    if "is_original" in found and flag_of(found["is_original"]) is False:
+        repost = True
+    source = found.get("source")
+    if layout.platform and (source is None or layout.api_fields > 1 or APP.search(str(source))):
+        source = layout.platform
+    offset = layout.by_name.get("timezone")
+    zone = (
+        UTC
+        if layout.in_utc
+        else (offset and utc_offset(record[offset], layout)) or options.zone or zone
     )
-
-
-def cell(record: Record, layout: Layout, *names: str) -> Any:
-    """The first value under one of these simplified names."""
-    for name in names:
-        if (key := layout.by_name.get(name)) is not None and not is_missing(record[key]):
-            return record[key]
-    return None
+    text = _blank_text(record, layout) if text is None else text
+    times = _times(record, layout)
+    return Draft(text, post_id, times, author, found.get("lang"), source, repost, zone, is_tweet)
 
 
 def file_author(options: ReadOptions) -> str | None:
@@ -68,10 +83,8 @@ def file_author(options: ReadOptions) -> str | None:
     return None if options.file in ("", "-") else options.file
 
 
-def utc_offset(record: Record, layout: Layout) -> tzinfo | None:
-    if not layout.utc_offset:
-        return None
-    offset = str(record[layout.utc_offset]).strip()
+def utc_offset(value: Any, layout: Layout) -> tzinfo | None:
+    offset = str(value).strip()
     # A spreadsheet makes -700 of twint's -0700, and 530 of +0530.
     if layout.platform == "twitter" and re.fullmatch(r"0|-?\d{1,2}(?:00|30|45)", offset):
         offset = f"{int(offset):+05}"
@@ -80,7 +93,23 @@ def utc_offset(record: Record, layout: Layout) -> tzinfo | None:
     return None
 
 
-def with_clock(day: Any, clock: Any) -> Any:
+def _times(record: Record, layout: Layout) -> list[Any]:
+    times = []
+    for path in layout.times:
+        value = record[path] if path in record else dig(record, path)
+        if is_missing(value):
+            continue
+        if isinstance(value, dict):
+            value = value.get("$date", value)
+        if layout.serial_dates and (not isinstance(value, str) or value[:5].isdecimal()):
+            value = from_serial(value, layout.serial_times)
+        times.append(
+            _with_clock(value, record[layout.time_of_day]) if layout.time_of_day else value
+        )
+    return times
+
+
+def _with_clock(day: Any, clock: Any) -> Any:
     if isinstance(day, str | date) and re.match(r"\s*\d\d?:\d\d", str(clock)):
         # Spreadsheets write a date as its midnight.
         bare = re.sub("[ T]00:00(:00)?$", "", str(day).strip())
@@ -89,16 +118,20 @@ def with_clock(day: Any, clock: Any) -> Any:
     return day
 
 
-def _is_blank(value: Any) -> bool:
-    return not value.strip() if isinstance(value, str) else is_missing(value)
+def _unguarded(post_id: str, author: Any, is_tweet: bool) -> tuple[str, Any]:
+    if not is_tweet and len(post_id) < 16:
+        return post_id, author
+    return post_id[1:], author[1:] if _GUARDED_ID.fullmatch(str(author)) else author
 
 
-def _time(value: Any, record: Record, layout: Layout) -> Any:
-    if isinstance(value, dict):
-        value = value.get("$date", value)
-    if layout.serial_dates and (not isinstance(value, str) or value[:5].isdecimal()):
-        value = from_serial(value)
-    return with_clock(value, record[layout.time_of_day]) if layout.time_of_day else value
+def _without_styles(text: Any) -> Any:
+    """Telegram makes a list of a text that has a link, a tag or a bold word. pandas prints it."""
+    if isinstance(text, str) and text.startswith("[") and "{'type': " in text:
+        with suppress(ValueError, SyntaxError):
+            text = ast.literal_eval(text)
+    if not isinstance(text, list):
+        return text
+    return "".join(piece["text"] if isinstance(piece, dict) else piece for piece in text)
 
 
 def _check_guess(text: Any, layout: Layout) -> None:
@@ -112,15 +145,12 @@ def _check_guess(text: Any, layout: Layout) -> None:
 
 
 def _blank_text(record: Record, layout: Layout) -> Any:
-    keys = layout.keys["text"]
-    # An empty text makes a post too, and so does one that only looks missing, such as "None".
-    for key in keys:
-        if record[key] is not None:
-            return record[key]
-    if path := layout.paths.get("text"):
-        parent, _, last = path.rpartition(".")
-        if isinstance(holder := dig(record, parent), dict) and holder.get(last) is not None:
+    """An empty text makes a post too, and so does one that only looks missing, such as "None"."""
+    for path in (*layout.keys["text"], *layout.paths.get("text", ())):
+        parent, _, last = ("", "", path) if path in record else path.rpartition(".")
+        holder = dig(record, parent) if parent else record
+        if isinstance(holder, dict) and holder.get(last) is not None:
             return holder[last]
-    remedy = "" if keys else "; name the one with the text by `text_column`"
+    remedy = "" if layout.keys["text"] else "; name the one with the text by `text_column`"
     detail = f"the record has no text; its keys are {quoted(list(record))}{remedy}"
     raise RefusalError(Reason.NO_TEXT, detail)

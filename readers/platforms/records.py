@@ -1,9 +1,10 @@
 """Tells which platform's format a record is in, and hands it to that format's reader.
 
-A flat format, such as a table's row, has fields that are found by their names. A nested format,
-such as an event of Jetstream, has a structure of its own.
+The fields of most records are found by their layout. An event, such as Jetstream's, has a structure
+of its own, and may be a deletion.
 """
 
+import logging
 import re
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, replace
@@ -11,35 +12,44 @@ from functools import lru_cache
 from typing import Any
 
 from ...processors.core.errors import first_line, quoted
-from ...processors.core.records import Deletion
+from ...processors.core.records import Deletion, Post
 from ..columns import Layout, layout_of
 from ..kept import kept_in
 from ..options import ReadOptions
 from ..posts import Draft, finish
 from ..refusals import Item, Reason, RefusalError, Refused, Skipped, Unread
 from ..values import MAX_NAME_CHARS, Record, dig, is_missing, repaired
-from . import bluesky, own, twitter, weibo
+from . import bluesky, own, plain, twitter, weibo
 from .bluesky import Jetstream
 from .damaged_ids import RoundedIds
 from .mastodon import Mastodon, is_status
-from .weibo import HAN
 from .wrappers import LISTS, Contents, contents_of
+
+log = logging.getLogger(__name__)
 
 _MAX_WRAPPERS = 6
 # In a nested user, as pandas prints it into a cell.
 _PRINTED_HANDLE = re.compile(r"""['"](?:screen_name|username)['"]: ?['"](\w+)""")
-
 _TWITTER_APP = re.compile(r"<a href=|Twitter (for |Web (App|Client)$)")
+_WORDS = re.compile(r"\w\W? \w|[\u4e00-\u9fa5]{2}")
+_NO_POST = (Reason.NO_TEXT, Reason.BAD_JSON)
+_WRAPPED = LISTS - {"comments"}
+_WARNED_IN_FRAGMENTS: set[str] = set()
 _BID = re.compile(r"\d*[A-Za-z][A-Za-z\d]*")
 
-# A flat format's takes the record, its layout and the options. A nested format's takes no layout.
+# It takes the record and the options. Unless it reads events, it takes the layout between them.
 _Reader = Callable[..., Draft | Deletion | Skipped]
+_PLATFORMS: dict[str | None, _Reader] = {
+    "twitter": twitter.read,
+    "weibo": weibo.read,
+    None: weibo.read_unmarked,
+}
 
 
 @dataclass(frozen=True)
 class _Shape:
     reader: _Reader
-    is_flat: bool
+    is_event: bool
     layout: Layout
     # Whether its `message` may be an API's word on the request, beside a key such as `data`.
     may_wrap: bool
@@ -60,6 +70,8 @@ class Interpreter:
             Jetstream.read_event: jetstream.read_event,
         }
         self._has_streams = False
+        # Once for each fragment would flood a daemon's log.
+        self._warned: set[str] = _WARNED_IN_FRAGMENTS if fragment else set()
 
     @property
     def remembers(self) -> bool:
@@ -71,14 +83,20 @@ class Interpreter:
         return Unread(chars, list(items) if self.remembers else items)
 
     def items(self, record: Record, line: int = 0) -> Iterator[Item]:
-        """One item, or one for each record of a page. It never raises."""
+        """One item, or one for each record of a page or a thread. It never raises."""
         return self._items(record, self._options, line, 0)
 
     def _items(self, record: Any, options: ReadOptions, line: int, depth: int) -> Iterator[Item]:
         try:
-            found = self._read(record, options, depth)
+            if not isinstance(record, dict):
+                detail = f"not a record with named fields: {quoted(record)}"
+                raise RefusalError(Reason.BAD_JSON, detail)
+            shape = _shape(record, options)
+            found = self._read(record, shape, options, depth)
             if not isinstance(found, Contents):
                 yield found
+                if shape.layout.threads and isinstance(found, Post):
+                    yield from self._thread(record, shape.layout, found, options, line)
                 return
             empty = True
             for element in found.elements:
@@ -92,43 +110,92 @@ class Interpreter:
             # On a topic, a record that ends the worker would end every worker that follows it.
             yield Refused(line, Reason.BAD_FIELD, f"cannot read the record: {first_line(error)}")
 
-    def _read(self, record: Any, options: ReadOptions, depth: int) -> Item | Contents:
-        if not isinstance(record, dict):
-            raise RefusalError(Reason.BAD_JSON, f"not a record with named fields: {quoted(record)}")
-        if own.is_notice(record):
+    def _read(
+        self, record: dict[str, Any], shape: _Shape, options: ReadOptions, depth: int
+    ) -> Item | Contents:
+        layout = shape.layout
+        if "record" in record and own.is_notice(record):
             return own.read_notice(record, options)
-        shape = _shape(record, options)
-        if shape.is_flat and not _has_text(record, shape):
-            if "tweet" in record and len(record) == 1 and dig(record, "tweet.id_str"):
-                return self._read({"ytd": "tweets", "element": record}, options, depth)
-            found = contents_of(record, options, _is_record) if depth < _MAX_WRAPPERS else None
-            if found:
-                return found
-        read = self._bound.get(shape.reader, shape.reader)
-        self._has_streams |= read is not shape.reader
-        found = read(record, shape.layout, options) if shape.is_flat else read(record, options)
-        if isinstance(found, Draft):
-            _take_named(found, record, shape, options)
-            found.handle = _handle(record, shape)
-            if names := (*options.keep, *options.also_keep):
-                found.kept = kept_in(record, shape.layout, names) | (found.kept or {})
-            return self._ids.checked(finish(found, options), found)
-        if isinstance(found, Deletion) and shape.reader is twitter.read_compliance:
-            self._ids.check(found)
-        return found
+        if shape.is_event:
+            read = self._bound.get(shape.reader, shape.reader)
+            self._has_streams |= read is not shape.reader
+            draft = read(record, options)
+            if isinstance(draft, Deletion) and read is twitter.read_compliance:
+                self._ids.check(draft)
+            if not isinstance(draft, Draft):
+                return draft
+            _take_named(draft, record, layout, options)
+        else:
+            if not _has_text(record, shape):
+                if len(record) == 1 and dig(record, "tweet.id_str"):
+                    return Contents([{"ytd": "tweets", "element": record}], options)
+                if depth < _MAX_WRAPPERS and (found := contents_of(record, options, _is_record)):
+                    return found
+            draft = shape.reader(record, layout, options)
+            assert isinstance(draft, Draft)
+            if not draft.times and _is_stub(draft, layout):
+                return Skipped()
+            if layout.platform and "source" in layout.paths and not options.source:
+                self._check_source(record, draft, layout)
+        if "handle" in layout.paths:
+            draft.handle = _handle(record, layout)
+        if options.keep or options.also_keep:
+            names = (*options.keep, *options.also_keep)
+            draft.kept = kept_in(record, layout, names) | (draft.kept or {})
+        return self._ids.checked(finish(draft, options, self._warn), draft)
+
+    def _thread(
+        self, record: Record, layout: Layout, post: Post, options: ReadOptions, line: int
+    ) -> Iterator[Item]:
+        """The comments within a post. Such a list can also hold mere ids, or stubs for more."""
+        options = replace(options, source=post.source, platform=layout.platform or options.platform)
+        for key in layout.threads:
+            for each in record[key] if isinstance(record[key], list) else [record[key]]:
+                if isinstance(record[key], list) and isinstance(each, str) and _WORDS.search(each):
+                    each = {"text": each}
+                if not isinstance(each, dict):
+                    continue
+                # A comment that names its post must not pass for it.
+                ids = layout_of(tuple(each)).keys["id"]
+                comment = {k: v for k, v in each.items() if k not in ids or str(v) != post.id}
+                comment |= {"is_repost": True} if key == "reposts" else {}
+                named = {f: k for f, k in options.columns.items() if dig(each, k) is not None}
+                for item in self._items(comment, replace(options, columns=named), line, 0):
+                    if not isinstance(item, Refused) or item.reason not in _NO_POST:
+                        yield item
+
+    def _check_source(self, record: Record, draft: Draft, layout: Layout) -> None:
+        if draft.id_is_exact or layout.api_fields > 3 or "source" in self._warned:
+            return
+        value = dig(record, *layout.paths["source"])
+        if value is None or value == layout.platform or plain.APP.search(str(value)):
+            return
+        if draft.source == layout.platform:
+            taken = (
+                f"an app, and the source is {layout.platform}; `keep` makes groups of the column"
+            )
+        else:
+            taken = f"the source; if it names an app, give `source` {layout.platform}"
+        self._warn("source", f"{quoted(value)} in the column 'source' is taken as {taken}")
+
+    def _warn(self, kind: str, message: str) -> None:
+        if kind not in self._warned:
+            self._warned.add(kind)
+            file = self._options.file
+            log.warning("%s%s", f"{quoted(file)}: " if file else "", message)
 
 
 def _shape(record: Record, options: ReadOptions) -> _Shape:
-    keys, named = tuple(record), tuple(options.columns.items())
+    keys, named = tuple(record), tuple(options.columns.items()) if options.columns else ()
     shape = _shape_by_keys(keys, named)
     # Any table may have the columns `content` and `account`.
     if shape.reader is Mastodon.read_status and not is_status(record):
-        return _shape_by_keys(keys, named, flat=True)
-    if shape.reader is weibo.read_unmarked and not shape.layout.platform:
-        if str(record.get("id")).startswith(twitter.GNIP_TAG) and "postedTime" in record:
-            return replace(shape, reader=twitter.read_gnip, is_flat=False)
+        return _shape_by_keys(keys, named, is_post=True)
+    if shape.reader is weibo.read_unmarked:
+        if "postedTime" in record and str(record.get("id")).startswith(twitter.GNIP_TAG):
+            return replace(shape, reader=twitter.read_gnip, is_event=True)
         if is_status(record):
-            return replace(shape, reader=Mastodon.read_status, is_flat=False)
+            return replace(shape, reader=Mastodon.read_status, is_event=True)
         if platform := options.platform or _platform_by_values(record):
             return _shape_by_keys(keys, named, platform=platform)
     return shape
@@ -138,18 +205,18 @@ def _shape(record: Record, options: ReadOptions) -> _Shape:
 def _shape_by_keys(
     keys: tuple[str, ...],
     named: tuple[tuple[str, str], ...],
-    flat: bool = False,
+    is_post: bool = False,
     platform: str | None = None,
 ) -> _Shape:
-    """`flat` says that the record's values have ruled a nested format out."""
+    """`is_post` says that the record's values have ruled an event out."""
     layout = layout_of(keys, named, platform)
-    nested = None if flat else _nested_reader(set(keys), bool(layout.keys["text"]))
+    event = None if is_post else _event_reader(set(keys), bool(layout.keys["text"]))
+    reader = event or (own.read_post if own.is_post(set(keys)) else _PLATFORMS[layout.platform])
     only_a_message = layout.keys["text"] == ("message",) and not layout.keys["id"]
-    may_wrap = only_a_message and not LISTS.isdisjoint(keys)
-    return _Shape(nested or _flat_reader(set(keys), layout), not nested, layout, may_wrap)
+    return _Shape(reader, bool(event), layout, only_a_message and not LISTS.isdisjoint(keys))
 
 
-def _nested_reader(keys: Set[str], has_text: bool) -> _Reader | None:
+def _event_reader(keys: Set[str], has_text: bool) -> _Reader | None:
     if keys >= {"ytd", "element"}:
         return twitter.read_archived
     if "verb" in keys and ("postedTime" in keys or (keys & {"actor", "object"} and not has_text)):
@@ -171,14 +238,6 @@ def _nested_reader(keys: Set[str], has_text: bool) -> _Reader | None:
     return twitter.read_notice if twitter.is_notice(keys) else None
 
 
-def _flat_reader(keys: Set[str], layout: Layout) -> _Reader:
-    if own.is_post(keys):
-        return own.read_post
-    if layout.platform == "weibo":
-        return weibo.read
-    return twitter.reader_for(keys, layout) or weibo.read_unmarked
-
-
 def _platform_by_values(record: Record) -> str | None:
     """For a record that was cut down to a few fields, whose names any table could have."""
     get = record.get
@@ -190,19 +249,21 @@ def _platform_by_values(record: Record) -> str | None:
         text = str(get("text"))
         if get("retweeted_status") and text.startswith("RT @"):
             return "twitter"
-        if HAN.search(text) and (get("retweet") or _BID.fullmatch(str(get("bid")))):
+        if weibo.HAN.search(text) and (get("retweet") or _BID.fullmatch(str(get("bid")))):
             return "weibo"
     return None
 
 
 def _has_text(record: Record, shape: _Shape) -> bool:
     """Whether it is meant as a post, even if its text turns out to be null."""
-    if path := shape.layout.paths.get("text"):
-        return isinstance(dig(record, path), str)
-    for key in shape.layout.keys["text"]:
-        if not isinstance(record[key], dict | list):
-            return not (shape.may_wrap and any(map(_holds_more, map(record.get, LISTS))))
-    return False
+    layout = shape.layout
+    for key in layout.keys["text"]:
+        if not isinstance(record[key], (dict, list)):
+            is_wrapper = shape.may_wrap and any(_holds_more(record.get(it)) for it in _WRAPPED)
+            return not is_wrapper
+        if "telegram" in layout.maps and isinstance(record.get("id"), int):
+            return True
+    return isinstance(dig(record, *layout.paths.get("text", ())), str)
 
 
 def _holds_more(value: Any) -> bool:
@@ -214,21 +275,26 @@ def _is_record(value: Any, options: ReadOptions) -> bool:
     if not isinstance(value, dict):
         return False
     shape = _shape(value, options)
-    return not shape.is_flat or "record" in value or _has_text(value, shape)
+    return shape.is_event or "record" in value or _has_text(value, shape)
 
 
-def _take_named(draft: Draft, record: Record, shape: _Shape, options: ReadOptions) -> None:
-    """The user's columns win over what a format's reader chose."""
+def _is_stub(draft: Draft, layout: Layout) -> bool:
+    """An id and nothing else, as collectors write for a post that is gone."""
+    is_empty = bool(layout.times) and is_missing(draft.text)
+    return is_empty and bool(draft.id) and not (draft.author or draft.repost or draft.is_intact)
+
+
+def _take_named(draft: Draft, record: Record, layout: Layout, options: ReadOptions) -> None:
+    """The user's columns win over what an event's reader chose."""
     for field, name in options.columns.items():
-        if shape.is_flat and field not in ("text", "author"):
-            continue
-        if (value := dig(record, *shape.layout.keys[field], name)) is not None:
-            setattr(draft, field, value)
+        if (value := dig(record, *layout.keys[field], name)) is not None:
+            setattr(draft, *(("times", [value]) if field == "created_at" else (field, value)))
 
 
-def _handle(record: Record, shape: _Shape) -> str | None:
-    for key in shape.layout.handles:
-        if isinstance(value := record[key], dict):
+def _handle(record: Record, layout: Layout) -> str | None:
+    for path in layout.paths["handle"]:
+        value = record[path] if path in record else dig(record, path)
+        if isinstance(value, dict):
             value = dig(value, "screen_name", "username", "handle", "preferredUsername")
         elif isinstance(value, str) and value.startswith("{"):
             value = (printed := _PRINTED_HANDLE.search(value)) and printed[1]

@@ -1,84 +1,81 @@
-"""Twitter and X: the APIs v1.1 and v2, Gnip, the personal archive, twarc, snscrape and twint.
+"""Twitter and X: what their field maps cannot say, API v2's pages, and notices."""
 
-The formats differ in where they keep a long text, the original of a retweet, and the ids of a
-tweet's earlier versions.
-"""
-
-import json
 import re
 from collections.abc import Iterator, Sequence, Set
-from contextlib import suppress
-from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
 from ...processors.core.records import Deletion
-from ..columns import TWINT_NAMES, Layout, layout_of, simplified
-from ..dates import parse_time, tweet_time
+from ..columns import Layout, layout_of
+from ..dates import tweet_time
 from ..options import ReadOptions
 from ..posts import MAX_REPLACED, Draft, deletion
 from ..refusals import Reason, RefusalError, Skipped
-from ..values import Record, dig, flag_of, name_of
+from ..values import Record, dig, is_missing, name_of, unescaped, unpacked
 from . import plain
 
+GNIP_TAG = "tag:search.twitter.com,"
+
 _RETWEET_MARK = re.compile(r"RT @(\w+): ")
-
-_V1_MARKS = ("retweeted_status", "extended_tweet", "note_tweet", "edit_history", "edit_info")
-_V2_MARKS = frozenset(
-    "referencedtweets referencedposts edithistorytweetids edithistorypostids notepost "
-    "noteposttext publicmetrics twarc".split()
+REFERENCES = ("referenced_posts", "referenced_tweets")
+_HISTORY = "edit_history_tweet_ids"
+_PAGE_MARKS = ("includes", "matching_rules", "__twarc", "meta.newest_id", "meta.result_count")
+_PLAIN_FIELDS = frozenset(
+    "id text created_at author_id lang source conversation_id in_reply_to_user_id entities geo "
+    "attachments possibly_sensitive reply_settings context_annotations withheld".split()
 )
-_TWARC_CSV_MARKS = frozenset(
-    "referencedtweetsretweetedid referencedpostsretweetedid twarcurl twarcretrievedat "
-    "retweetedusername".split()
-)
+_SENTIMENT140 = ("polarity", "tweet_id", "date", "query", "user", "text")
+_IN_2009 = re.compile(r"2009|\d[./-]09\b")
 
 
-def reader_for(keys: Set[str], layout: Layout) -> plain.FlatReader | None:
-    """The reader of a flat record with these keys, if they are those of a known format."""
-    names = layout.by_name.keys()
-    if names >= TWINT_NAMES:
-        return _read_twint
-    if layout.platform is None:
-        # Cut down to a few fields, a tweet may have lost its other marks.
-        is_retweet = "retweeted_status" in keys and keys & {"full_text", "truncated"}
-        return _read_v1 if is_retweet else None
-    if names & _TWARC_CSV_MARKS:
-        return _read_twarc_row
-    if names & _V2_MARKS and "idstr" not in names:
-        return _read_v2
-    if "retweetedtweet" in names or "retweetedTweet.id" in keys:
-        return _read_snscrape
-    if names >= {"tweetid", "timestamp", "retweetedstatusid"} and not layout.keys["author"]:
-        return _read_old_archive
-    if "id_str" in keys or any(key.startswith(_V1_MARKS) for key in keys):
-        return _read_v1
-    return None
-
-
-# API v1.1, and the personal archive, which keeps its fields.
-
-_LONG_TEXT = (
-    "note_tweet.text",
-    "note_tweet.note_tweet_results.result.text",
-    "extended_tweet.full_text",
-)
-_ORIGINAL_TEXT = tuple(f"retweeted_status.{path}" for path in (*_LONG_TEXT, "full_text", "text"))
-_V1_HISTORY = (
-    "edit_history.edit_tweet_ids",
-    "edit_info.initial.editTweetIds",
-    "edit_info.edit.editControlInitial.editTweetIds",
-)
-
-
-def _read_v1(tweet: Record, layout: Layout, options: ReadOptions) -> Draft:
-    draft = plain.read(tweet, layout, options)
-    draft.text = _long_text(tweet, layout) or dig(tweet, *_LONG_TEXT) or draft.text
-    if (original := dig(tweet, *_ORIGINAL_TEXT)) is not None:
-        _as_retweet(draft, original, dig(tweet, "retweeted_status.user.screen_name"))
-    draft.replaces = _earlier_versions(draft.id, dig(tweet, *_V1_HISTORY))
-    draft.source, draft.is_tweet = "twitter", True
-    draft.id_is_exact = "id_str" in tweet and isinstance(dig(tweet, "user", "entities"), dict)
+def read(tweet: Record, layout: Layout, options: ReadOptions) -> Draft:
+    found = plain.fields(tweet, layout)
+    draft = plain.read(tweet, layout, options, found)
+    original, name = found.get("original"), found.get("original_handle")
+    history = found.get("history")
+    for reference in _objects(found["references"]) if "references" in found else ():
+        if reference.get("type") == "retweeted":
+            original = dig(reference, "note_post.text", "note_tweet.text", "text")
+            draft.repost, name = True, dig(reference, "author.username")
+    if "twarc_csv" in layout.maps and isinstance(draft.text, str):
+        # It escapes line breaks, and gives a retweet the original's text with no mark.
+        if "\n" not in draft.text and not isinstance(history, list):
+            draft.clean = lambda text: unescaped(text.replace("\\n", "\n"))
+        if "forwarded" in found and not draft.text.startswith("RT @"):
+            original = draft.text
+    if original is not None:
+        draft.repost = True
+    if isinstance(original, str) and "text" not in options.columns:
+        # A retweet's own text is cut at 140 characters.
+        mark = _RETWEET_MARK.match(str(draft.text))
+        name = mark[1] if mark else name
+        draft.text = f"RT @{name}: {original}" if isinstance(name, str) else original
+    if "gnip" in layout.maps:
+        draft.id, draft.author = _untagged(draft.id), _untagged(draft.author)
+    elif "twint" in layout.maps:
+        _place_twint(draft, tweet, layout, options)
+    elif "old_x_archive" in layout.maps and "author" not in layout.paths:
+        draft.author = plain.file_author(options)
+    if history:
+        draft.replaces = _earlier_versions(draft.id, history)
+    # A spreadsheet would have flattened what is nested.
+    nested = tweet.get("entities") or tweet.get("legacy") or tweet.get("actor") or tweet.get("user")
+    is_whole = "id_str" in tweet or isinstance(draft.id, int) or "id" not in tweet
+    draft.id_is_exact = isinstance(history, list) or (is_whole and isinstance(nested, dict))
     return draft
+
+
+def _place_twint(draft: Draft, row: Record, layout: Layout, options: ReadOptions) -> None:
+    """twint's times are in the zone of the machine that it ran on."""
+    zone = row[layout.by_name["timezone"]]
+    if offset := plain.utc_offset(zone, layout):
+        # PST is also the time of the Philippines.
+        if str(offset).startswith("UTC+"):
+            draft.times = [str(each).removesuffix(" PST") for each in draft.times]
+    elif not (is_missing(zone) or options.zone or "created_at" in options.columns):
+        # Older versions name the zone. One that is not understood must not pass for UTC.
+        draft.times = [
+            re.sub(r"(?<=\d:\d\d)$", lambda _: f" {zone}", str(it)) for it in draft.times
+        ]
 
 
 def read_archived(record: Record, options: ReadOptions) -> Draft | Deletion:
@@ -89,58 +86,35 @@ def read_archived(record: Record, options: ReadOptions) -> Draft | Deletion:
         raise RefusalError(Reason.BAD_JSON, "an element of the archive is no tweet")
     if str(record["ytd"]).startswith("deleted"):
         return deletion("twitter", options, "id", dig(tweet, "id_str", "id", "tweet_id"))
-    draft = _read_v1(tweet, layout_of(tuple(tweet), tuple(options.columns.items())), options)
-    draft.id_is_exact = True
+    draft = _read_exact(tweet, "twitter", options)
     if "author" not in options.columns:
         draft.author = draft.author or plain.file_author(options)
     return draft
 
 
-def _read_old_archive(row: Record, layout: Layout, options: ReadOptions) -> Draft:
-    """A row of tweets.csv."""
-    draft = plain.read(row, layout, options)
-    draft.author = plain.file_author(options)
+def read_gnip(activity: Record, options: ReadOptions) -> Draft | Deletion | Skipped:
+    verb = activity.get("verb", "post")
+    if verb == "delete":
+        return deletion("twitter", options, "id", _untagged(dig(activity, "object.id", "id")))
+    if verb == "user_delete":
+        user = _untagged(dig(activity, "object.id", "actor.id"))
+        return deletion("twitter", options, "author", user)
+    if verb not in ("post", "share"):
+        return Skipped()
+    draft = _read_exact(activity, "gnip", options)
+    draft.repost = verb == "share"
     return draft
 
 
-# API v2: in pages and streams, flattened by twarc2, or as twarc-csv's rows.
-
-# X is renaming "tweet" to "post", and a table that joins two collections has both names.
-REFERENCES = ("referenced_posts", "referenced_tweets")
-_V2_HISTORY = ("edit_history_post_ids", "edit_history_tweet_ids")
-_HISTORY_CELLS = tuple(map(simplified, _V2_HISTORY))
-_RETWEETED = ("referencedpostsretweetedid", "referencedtweetsretweetedid", "retweeteduserid")
-_PAGE_MARKS = ("includes", "matching_rules", "__twarc", "meta.newest_id", "meta.result_count")
-_PLAIN_FIELDS = frozenset(
-    "id text created_at author_id lang source conversation_id in_reply_to_user_id entities geo "
-    "attachments possibly_sensitive reply_settings context_annotations withheld".split()
-)
-
-
-def _read_v2(tweet: Record, layout: Layout, options: ReadOptions) -> Draft:
-    draft = plain.read(tweet, layout, options)
-    draft.text = _long_text(tweet, layout) or draft.text
-    for reference in _objects(dig(tweet, *REFERENCES)):
-        if reference.get("type") == "retweeted":
-            original = dig(reference, "note_post.text", "note_tweet.text", "text")
-            _as_retweet(draft, original, dig(reference, "author.username"))
-    draft.replaces = _earlier_versions(draft.id, plain.cell(tweet, layout, *_HISTORY_CELLS))
-    draft.source, draft.is_tweet = "twitter", True
-    draft.id_is_exact = isinstance(dig(tweet, *_V2_HISTORY), list)
+def _read_exact(tweet: Record, field_map: str, options: ReadOptions) -> Draft:
+    draft = read(tweet, layout_of(tuple(tweet), tuple(options.columns.items()), field_map), options)
+    draft.source, draft.id_is_exact = "twitter", True
     return draft
 
 
-def _read_twarc_row(row: Record, layout: Layout, options: ReadOptions) -> Draft:
-    draft = _read_v2(row, layout, options)
-    if not isinstance(draft.text, str):
-        return draft
-    # twarc-csv escapes line breaks, and gives a retweet the original's text with no mark.
-    if "\n" not in draft.text and not isinstance(dig(row, *_V2_HISTORY), list):
-        draft.text = draft.text.replace("\\n", "\n")
-    if plain.cell(row, layout, *_RETWEETED) is not None:
-        whole = None if draft.text.startswith("RT @") else draft.text
-        _as_retweet(draft, whole, plain.cell(row, layout, "retweetedusername"))
-    return draft
+def _untagged(tag: Any) -> Any:
+    """The id that the other formats give, from "tag:search.twitter.com,2005:ID"."""
+    return tag.rpartition(":")[2] if isinstance(tag, str) else tag
 
 
 def is_page(record: Record) -> bool:
@@ -169,101 +143,13 @@ def tweets_of(page: Record) -> Iterator[Any]:
             completed = [context.get(str(each.get("id")), {}) | each for each in references]
             # The key also marks a tweet with the default fields alone as one.
             author = users.get(str(tweet.get("author_id")))
-            tweet = {_V2_HISTORY[-1]: [], "author": author, **tweet, REFERENCES[0]: completed}
+            tweet = {_HISTORY: [], "author": author, **tweet, REFERENCES[0]: completed}
         yield tweet
 
 
 def _objects(value: Any) -> list[dict[str, Any]]:
-    value = _unpacked(value)
+    value = unpacked(value)
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
-
-
-# Gnip's activity streams, scrapers and published tables.
-
-GNIP_TAG = "tag:search.twitter.com,"
-
-_HOUR = timedelta(hours=1)
-
-_SENTIMENT140 = ("polarity", "tweet_id", "date", "query", "user", "text")
-_IN_2009 = re.compile(r"2009|\d[./-]09\b")
-
-
-def read_gnip(activity: Record, options: ReadOptions) -> Draft | Deletion | Skipped:
-    verb = activity.get("verb", "post")
-    if verb == "delete":
-        return deletion("twitter", options, "id", _untagged(dig(activity, "object.id", "id")))
-    if verb == "user_delete":
-        user = _untagged(dig(activity, "object.id", "actor.id"))
-        return deletion("twitter", options, "author", user)
-    if verb not in ("post", "share"):
-        return Skipped()
-    draft = Draft(
-        text=dig(activity, "long_object.body") or activity.get("body"),
-        id=_untagged(dig(activity, "id")),
-        created_at=dig(activity, "postedTime"),
-        author=_untagged(dig(activity, "actor.id")),
-        lang=dig(activity, "twitter_lang", "gnip.language.value"),
-        source="twitter",
-        is_tweet=True,
-        id_is_exact=True,
-    )
-    if verb == "share":
-        original = dig(activity, "object.long_object.body", "object.body")
-        _as_retweet(draft, original, dig(activity, "object.actor.preferredUsername"))
-    draft.replaces = _earlier_versions(draft.id, dig(activity, "edit_history.edit_tweet_ids"))
-    return draft
-
-
-def _untagged(tag: Any) -> Any:
-    """The id that the other formats give, from "tag:search.twitter.com,2005:ID"."""
-    return tag.rpartition(":")[2] if isinstance(tag, str) else tag
-
-
-def _read_snscrape(tweet: Record, layout: Layout, options: ReadOptions) -> Draft:
-    """Also twscrape's. `content` became `rawContent` in 2022."""
-    draft = plain.read(tweet, layout, options)
-    if (original := dig(tweet, "retweetedTweet.rawContent", "retweetedTweet.content")) is not None:
-        _as_retweet(draft, original, dig(tweet, "retweetedTweet.user.username"))
-    draft.id_is_exact = isinstance(tweet.get("user"), dict) and isinstance(draft.id, int)
-    return draft
-
-
-def _read_twint(row: Record, layout: Layout, options: ReadOptions) -> Draft:
-    """twint's times are in the zone of the machine that it ran on."""
-    draft = plain.read(row, layout, options)
-    draft.repost = draft.repost or bool(flag_of(plain.cell(row, layout, "retweet")))
-    if "created_at" in options.columns:
-        return draft
-    offset = plain.utc_offset(row, layout)
-    local = plain.with_clock(plain.cell(row, layout, "date"), plain.cell(row, layout, "time"))
-    zone = plain.cell(row, layout, "timezone")
-    if zone and not offset and draft.created_at == local and ":" in str(local):
-        # Older versions name the zone. One that is not understood must not pass for UTC.
-        draft.created_at = local if options.zone else f"{local} {zone}"
-    by_offset = _moment(local, offset, options) if offset else None
-    stated = _moment(draft.created_at, draft.zone, options)
-    by_id = tweet_time(name_of(draft.id, "id") or "")
-    # The offset is that of the day of the crawl, so summer time can put it an hour out. A larger
-    # difference means that the zone's name has a second meaning, as PST has in the Philippines.
-    if by_offset and (stated is None or abs(stated - by_offset) > _HOUR):
-        stated = by_offset
-    if by_id and stated and _a_zone_apart(stated, by_id):
-        stated = by_id
-    draft.created_at = stated or (by_id if offset is None else None) or draft.created_at
-    return draft
-
-
-def _a_zone_apart(one: datetime, other: datetime) -> bool:
-    seconds = abs(one - other).total_seconds()
-    return 1 < seconds <= 14 * 3600 + 1 and (seconds + 1) % 900 <= 2
-
-
-def _moment(value: Any, zone: tzinfo, options: ReadOptions) -> datetime | None:
-    try:
-        when = parse_time(value, zone, options.date_order)
-    except RefusalError:
-        return None
-    return when if isinstance(when, datetime) else None
 
 
 def sentiment140_names(cells: Sequence[str]) -> tuple[str, ...] | None:
@@ -317,31 +203,6 @@ def read_compliance(line: Record, options: ReadOptions) -> Deletion | Skipped:
     if line["action"] != "delete" or line.get("reason") == "scrub_geo":
         return Skipped()
     return deletion("twitter", options, "id", line["id"])
-
-
-# What the formats have in common.
-
-
-def _long_text(tweet: Record, layout: Layout) -> Any:
-    flattened = plain.cell(tweet, layout, "noteposttext", "notetweettext")
-    return flattened or dig(_unpacked(dig(tweet, "note_post", "note_tweet")), "text")
-
-
-def _unpacked(value: Any) -> Any:
-    """A table's cell can hold JSON."""
-    if isinstance(value, str) and value.startswith(("[", "{")):
-        with suppress(ValueError):
-            return json.loads(value)
-    return value
-
-
-def _as_retweet(draft: Draft, original: Any, name: Any) -> None:
-    """A retweet's own text is cut at 140 characters, so it is built again from the original's."""
-    draft.repost = True
-    if isinstance(original, str):
-        mark = _RETWEET_MARK.match(draft.text) if isinstance(draft.text, str) else None
-        name = mark[1] if mark else name
-        draft.text = f"RT @{name}: {original}" if isinstance(name, str) else original
 
 
 def _earlier_versions(tweet_id: Any, history: Any) -> tuple[str, ...]:

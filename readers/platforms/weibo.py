@@ -3,16 +3,15 @@
 import re
 from collections.abc import Sequence
 from datetime import timedelta, timezone
-from functools import partial
 
 from ..columns import Layout
 from ..options import ReadOptions
 from ..posts import Draft
-from ..values import Record, dig, flag_of, name_of, unescaped
+from ..values import Record, name_of, unescaped
 from . import plain
 from .markup import text_of
 
-_BEIJING = timezone(timedelta(hours=8))
+_BEIJING = timezone(timedelta(hours=8), "CST")
 HAN = re.compile("[\u4e00-\u9fa5]")
 
 _BREAK = re.compile(r"<br ?/?>")
@@ -24,9 +23,6 @@ _NO_COMMENT = re.compile(r"(?:转发微博|轉發微博|转发微薄|快转微�
 # weiboSpider writes a forward and the post that it quotes into one cell.
 _SPIDER_LABEL = re.compile(r"转发理由[:：]\s*")
 _SPIDER_QUOTE = re.compile(r"(?:原始用户|转发内容)[:：]")
-_ORIGINAL_FLAGS = ("是否原创", "是否为原创微博", "original", "isoriginal")
-_FORWARDED = ("源微博id", "源微博正文", "retweetid", "retweetedstatusmid")
-_ONE_ACCOUNT_MARKS = ("原始图片url", "完整日期", "是否原创", "是否为原创微博", "publishtool")
 _BASE62 = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 _OLD_HEADER = ("id", "正文")
@@ -34,22 +30,14 @@ _POST_ID = re.compile(r"\d{16}|\d[.,]\d+E\+15")
 
 
 def read(record: Record, layout: Layout, options: ReadOptions) -> Draft:
-    draft = plain.read(record, layout, options)
-    draft.text = dig(record, "longText.longTextContent", "text_raw") or draft.text
-    draft.zone, draft.clean = options.zone or _BEIJING, _without_markup
-    forwarded = plain.cell(record, layout, *_FORWARDED)
-    draft.repost = (
-        draft.repost
-        or (isinstance(record.get("retweet"), dict) and bool(record["retweet"]))
-        or flag_of(plain.cell(record, layout, *_ORIGINAL_FLAGS)) is False
-        or (bool(forwarded) and flag_of(forwarded) is not False)
-    )
-    draft.split = partial(_own_words, forward=draft.repost)
-    if not layout.keys["author"]:
-        one_account = options.file.isdecimal() or any(map(layout.by_name.get, _ONE_ACCOUNT_MARKS))
-        draft.author = plain.file_author(options) if one_account else None
+    draft = plain.read(record, layout, options, zone=_BEIJING)
+    draft.clean, draft.split = _without_markup, _forward if draft.repost else _own_words
+    if "author" not in layout.paths and (
+        "weibo_account" in layout.maps or options.file.isdecimal()
+    ):
+        draft.author = plain.file_author(options)
     if (post_id := name_of(draft.id, "id")) and post_id.endswith("0"):
-        draft.id_is_exact = _agree(post_id, plain.cell(record, layout, "bid"))
+        draft.id_is_exact = _agree(post_id, record.get(layout.by_name.get("bid", "")))
     return draft
 
 
@@ -58,8 +46,8 @@ def read_unmarked(record: Record, layout: Layout, options: ReadOptions) -> Draft
     draft = plain.read(record, layout, options)
     text = draft.text
     could_be = isinstance(text, str) and not text.isascii() and "//" in text
-    if could_be and HAN.search(text) and _NAMED_CHAIN.search(text):
-        draft.split = partial(_own_words, forward=True)
+    if could_be and _NAMED_CHAIN.search(text) and HAN.search(text):
+        draft.split = _forward
     return draft
 
 
@@ -81,7 +69,7 @@ def _without_markup(text: str) -> str:
     return text_of(text) if _TAG.search(text) else unescaped(_BREAK.sub("\n", text))
 
 
-def _own_words(text: str, forward: bool) -> tuple[str, str | None]:
+def _own_words(text: str, forward: bool = False) -> tuple[str, str | None]:
     """The author's words and, in a forward, the rest."""
     if label := _SPIDER_LABEL.match(text):
         text, forward = _SPIDER_QUOTE.split(text[label.end() :], maxsplit=1)[0].rstrip(), True
@@ -92,6 +80,10 @@ def _own_words(text: str, forward: bool) -> tuple[str, str | None]:
     if _NO_COMMENT.fullmatch(own.rstrip("\u200b ")):
         return "", text
     return (own, text[len(own) :]) if forward or chain else (text, None)
+
+
+def _forward(text: str) -> tuple[str, str | None]:
+    return _own_words(text, forward=True)
 
 
 def _agree(post_id: str, bid: object) -> bool:

@@ -11,10 +11,13 @@ from ..values import Record, dig
 from . import twitter
 
 LISTS = frozenset(
-    "data statuses weibo posts tweets results items records feed cards messages".split()
+    "data statuses weibo posts tweets results items records feed cards messages "
+    "children chats list comments".split()
 )
-_SINGLES = frozenset("data tweet status post mblog payload _source".split())
+_SINGLES = frozenset("data tweet status post mblog payload _source submission".split())
 _LISTS_OF_TEXTS = ("posts", "tweets", "texts", "sentences")
+# Zeeschuimer numbers its captures, and X wraps a tweet whose visibility is limited.
+_ENVELOPES = frozenset(("source_platform", "__typename"))
 _SAMPLED = 20
 
 # Whether an object is a post, or a notice about one, when it is read with these options.
@@ -35,10 +38,13 @@ def contents_of(record: Record, options: ReadOptions, is_record: IsRecord) -> Co
         return Contents(rows, options)
     # What a thing with an id holds is more often its context: an account's last post, say.
     has_id = any(isinstance(record.get(key), str | int) for key in ("id", "id_str"))
+    has_id = has_id and _ENVELOPES.isdisjoint(record)
     keys = [key for key in record if not has_id or (key in LISTS and type(record[key]) is list)]
     holders = [key for key in keys if _holds_posts(key, record[key], options, is_record)]
     chosen = options.columns.get("text", "").partition(".")[0]
     holders = [chosen] if chosen in holders else holders
+    if holders[1:] == ["comments"] and isinstance(post := record[holders[0]], dict):
+        return Contents([{**post, "comments": record["comments"]}], _within(holders[0], options))
     if len(holders) > 1:
         raise RefusalError(
             Reason.NO_TEXT,
@@ -59,10 +65,10 @@ def contents_of(record: Record, options: ReadOptions, is_record: IsRecord) -> Co
 
 
 def _holds_posts(key: str, value: Any, options: ReadOptions, is_record: IsRecord) -> bool:
+    if isinstance(value, dict) and value and _is_keyed_by_id(value):
+        value = [next(iter(value.values()))]
     if not isinstance(value, list):
-        return (
-            key in _SINGLES and isinstance(value, dict) and is_record(value, _within(key, options))
-        )
+        return key in _SINGLES and is_record(value, _within(key, options))
     if key in _LISTS_OF_TEXTS and any(map(_is_text, value[:_SAMPLED])):
         return True
     # An API's errors have a `message` too.
@@ -74,7 +80,11 @@ def _holds_posts(key: str, value: Any, options: ReadOptions, is_record: IsRecord
 def _may_hold_posts(key: str, value: Any) -> bool:
     """Further in, or in records that will each be refused."""
     if isinstance(value, dict):
-        return key in _SINGLES or key in LISTS or key in ("response", "result", "hits")
+        return (
+            key in _SINGLES
+            or key in LISTS
+            or key in ("response", "result", "hits", "globalObjects")
+        )
     return isinstance(value, list) and (key in LISTS or key == "hits")
 
 
@@ -110,10 +120,14 @@ def _table_rows(record: Record, options: ReadOptions, is_record: IsRecord) -> It
         return None
     labels = values[0].keys()
     numbered = all(str(label)[:1].isdecimal() for label in labels)
-    if numbered and all(value.keys() == labels for value in values):
+    is_cell = not is_record(next(iter(values[0].values())), options)
+    if numbered and is_cell and all(value.keys() == labels for value in values):
         return (_row(record, label) for label in labels)
-    by_row = all(key[:1].isdecimal() for key in record) and is_record(values[0], options)
-    return values if by_row else None
+    return values if _is_keyed_by_id(record) and is_record(values[0], options) else None
+
+
+def _is_keyed_by_id(record: Record) -> bool:
+    return all(str(key)[:1].isdecimal() for key in record)
 
 
 def _row(columns: Record, at: Any) -> dict[str, Any]:

@@ -158,7 +158,6 @@ def test_a_planted_shift_is_found_in_statements(caplog):
     [
         ("I love roses", {}, "give a list"),
         (["fine", 7], {}, "row 1"),
-        ([{"text": "a"}, {"text": "b", "date": "soon"}], {}, "row 1: cannot read the time"),
         ([{"text": "a", "user": 1.2e18}], {}, "row 0: the author"),
         ([{"text": "a"}], {"author_column": "who"}, "no column 'who'"),
         ([], {"method": "other"}, "^`method`:"),

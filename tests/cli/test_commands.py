@@ -71,8 +71,9 @@ def test_no_part_of_the_application_imports_torch():
 
 @pytest.mark.slow
 def test_extract_prints_statements(cli, posts):
-    lines = cli("extract", posts, posts).lines
-    assert len(lines) == 120
+    done = cli("extract", posts, posts)
+    assert len(lines := done.lines) == 120
+    assert "posts 600: with statements 120, no listed word 480" in done.err
     promised = "post_id created_at lang pair concept kind word attribute text score analysis"
     assert lines[0].keys() >= set(promised.split())
     assert all((line["score"] > 0) == (line["attribute"] == "love") for line in lines)
@@ -88,12 +89,12 @@ def test_score_answers_every_line_in_its_place(cli):
 @pytest.mark.slow
 def test_backfill_accounts_for_every_record_and_can_run_again(cli, posts, tmp_path):
     extra = tmp_path / "extra.csv"
-    rows = "ID,Bonjour,fr,\n,,,\nx,Hi,en,never\nID,Salut,fr,\n".replace("ID", "1512818385125584913")
+    rows = "ID,Bonjour,fr,\n,,,\nx,Hi,en,,5\nID,Salut,fr,\n".replace("ID", "1512818385125584913")
     extra.write_text(f"id,text,lang,date\n{rows}")
     done = cli("backfill", posts, posts, extra, "--json")
     counts = {"read": 1204, "posts": 601, "duplicates": 601, "skipped": 1, "refused": 1}
     assert done.lines[0].items() >= (counts | {"statements": 120}).items()
-    assert "extra.csv, line 4: refused: cannot read the time 'never'" in done.err
+    assert "extra.csv, line 4: refused: the row has 5 cells" in done.err
     assert "1 posts repeat an id with other content" in done.err
     before = bias(cli, "--by", "week")
     cli("backfill", posts)

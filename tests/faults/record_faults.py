@@ -21,7 +21,7 @@ def malformed_records(cluster, _):
         (b"[" * 100_000, "bad_json"),
         (gzip.compress(b"\n" * 50, mtime=0), "bad_encoding"),
         (b'{"id": "1"}', "no_text"),
-        (b'{"text": "I love tulips.", "created_at": "soon"}', "bad_time"),
+        (b'{"text": "I love tulips.", "created_at": "03/04/2021"}', "ambiguous_time"),
     ]
     for topic in cluster.traffic.topics:
         for value, reason in values:

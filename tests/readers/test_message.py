@@ -19,7 +19,7 @@ BAD = {
     b"{cut\r": "bad_json",
     b"\xff\xfe": "bad_encoding",
     b"{}": "no_text",
-    b'{"text": "a", "created_at": "soon"}': "bad_time",
+    b'{"text": "a", "created_at": "03/04/2021"}': "ambiguous_time",
 }
 
 

@@ -82,7 +82,7 @@ def test_one_column_may_mix_styles_of_date(read, caplog):
     table = WEIBO_HEADER + "".join(f"{n},K{n},玫瑰,{each},0\n" for n, each in enumerate(shown))
     posts = read(table, crawled_at=MOMENT.replace(second=21))
     assert [post.created_at for post in posts] == [MOMENT.replace(second=0)] * 5
-    assert len(read(table)) == 2
+    assert [post.created_at is None for post in read(table)] == [False] * 2 + [True] * 3
     assert "`crawled_at`" in caplog.text
 
 

@@ -15,6 +15,11 @@ from .script import simplified
 # Weibo closes its tags, and they may hold spaces.
 _TOPIC = re.compile(r"#([^#]{1,60})#")
 _OPEN_TAG = re.compile(r"#(\w+)")
+# Weibo's labels for links and videos. The letter beside one is an icon in Weibo's font.
+_LABEL = re.compile(
+    r"O?网页链接|[OL](?:微博|秒拍)视频|¡?(?:查看图片|评论配图)|(?:展开|收起)全文[cd]?"
+    r"|(?:L|(?<=\s)(?!\S*L))\S{1,30}?的(?:微博|秒拍)视频"
+)
 # A longer topic at either end of a sentence is a slogan, and not a word of it.
 _LONGEST_WORD = 5
 # The parser often hangs far-off words on one another.
@@ -28,7 +33,10 @@ class ChineseNormalizer(Normalizer):
         return simplified(plain(text.replace("#", "")))
 
     def with_tags(self, text: str) -> str:
-        return simplified(plain(without_links(text).replace("＃", " ").replace("#", " ")))
+        text = simplified(plain(without_links(text).replace("＃", " ").replace("#", " ")))
+        # Left after the last word, a label makes that word look like a part of a compound.
+        has_label = "链接" in text or "视频" in text or "全文" in text or "图" in text
+        return " ".join(_LABEL.sub(" ", text).split()) if has_label else text
 
     def without_trailing_tags(self, sentence: str) -> str:
         text = simplified(without_links(sentence)).replace("＃", "#")

@@ -25,3 +25,10 @@ NORMALIZERS = {each.code: each.normalizer for each in load_languages(PRESETS["gu
 )
 def test_the_parser_gets_normalized_text(lang, written, parsed):
     assert NORMALIZERS[lang].without_trailing_tags(written) == parsed
+
+
+@pytest.mark.parametrize(
+    "label", [" O网页链接", "L园丁的微博视频", " 园丁的秒拍视频", " \u200b展开全文c"]
+)
+def test_weibos_labels_are_no_words_of_a_mention(label):
+    assert NORMALIZERS["zh"].with_tags("我很喜欢郁金香" + label) == "我很喜欢郁金香"

@@ -1,11 +1,10 @@
 """Records that have lost most of their fields are still read as their platform's."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import pytest
 
 from biaswatch.processors.core.records import Deletion
-from biaswatch.readers.refusals import Reason
 
 from .samples import ISO, MOMENT, one, read, rows
 
@@ -69,7 +68,7 @@ def test_twint_never_ignores_its_zone():
     zones = "".join(f"2021-01-14,10:00:00,{zone},Roses\n" for zone in ("-500", "EST", "CST"))
     *posts, unclear = rows("date,time,timezone,tweet\n" + zones)
     assert [post.created_at for post in posts] == [datetime(2021, 1, 14, 15, tzinfo=UTC)] * 2
-    assert unclear.reason == Reason.BAD_TIME
+    assert unclear.created_at == date(2021, 1, 14)
 
 
 def test_a_unix_time_is_not_joined_to_a_time_of_day():

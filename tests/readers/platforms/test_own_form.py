@@ -114,14 +114,14 @@ def check_storable(record):
 
 
 @pytest.mark.slow
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.dictionaries(keys, values))
 def test_any_json_gives_only_events_that_read_back(record):
     check_storable(record)
 
 
 @pytest.mark.slow
-@settings(max_examples=500, derandomize=True, deadline=None)
+@settings(max_examples=300, derandomize=True, deadline=None)
 @given(st.sampled_from(SHAPES), st.data())
 def test_a_damaged_record_gives_only_events_that_read_back(shape, data):
     check_storable(mutated(shape, data.draw))

@@ -36,8 +36,8 @@ def test_a_bad_element_costs_only_itself():
     assert (first.reason, second, third.reason) == (Reason.BAD_JSON, POSTS[0], Reason.NO_TEXT)
 
 
-def test_what_a_post_holds_is_not_more_posts():
-    assert one(RECORDS[0] | {"comments": RECORDS, "data": RECORDS}) == POSTS[0]
+def test_a_posts_context_is_not_more_posts():
+    assert one(RECORDS[0] | {"comments": ["c1", {"id": 3}, 4], "data": RECORDS}) == POSTS[0]
     assert isinstance(one({"text": None, "comments": RECORDS}), Refused)
     assert isinstance(one({"id_str": "7", "screen_name": "ann", "status": V1}), Refused)
 
@@ -81,8 +81,11 @@ def test_typed_cells_are_read_as_their_text_would_be():
 def test_a_serial_number_is_a_date_only_in_a_column_of_dates():
     assert one({"text": "a", "date": "44269.63155093"}).created_at == MOMENT
     assert one({"text": "a", "date": 44269}).created_at == MOMENT.date()
-    assert one({"text": "a", "time": 44269.63}).reason is Reason.BAD_TIME
-    assert one({"text": "a", "date": 12345}).reason is Reason.BAD_TIME
+    assert one({"text": "a", "created_at": "44269"}).created_at == MOMENT.replace(
+        hour=0, minute=0, second=0
+    )
+    assert one({"text": "a", "time": 44269.63}).created_at is None
+    assert one({"text": "a", "date": 12345}).created_at is None
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def test_a_dead_letter_holds_the_bytes_and_the_stream_goes_on(running):
         record = {"id": id, "text": "I love tulips.", "source": source, **more}
         return json.dumps(record, indent=indent).encode()
 
-    late, big = post("x", created_at="soon"), post("big", text="a" * 950_000)
+    late, big = post("x", created_at="3/4/2021"), post("big", text="a" * 950_000)
     values = [b"{not json", None, big, b"\n".join([post("packed-1"), late, post("packed-2")])]
     values += [post("odd", text="I love tulips \ud83d"), post("pretty", indent=2)]
     with closing(KafkaProducer(**broker.for_kafka_python())) as producer:
@@ -100,11 +100,11 @@ def test_a_dead_letter_holds_the_bytes_and_the_stream_goes_on(running):
         (b"bad_json", b"{not json"),
         (b"empty", None),
         (b"too_large", big[:900_000]),
-        (b"bad_time", late),
+        (b"ambiguous_time", late),
     ]
     assert int(dict(letters[2].headers)["truncated_from"]) == len(big)
     assert dict(letters[3].headers)["line"] == b"2"
-    assert b"soon" in dict(letters[3].headers)["detail"]
+    assert b"3/4/2021" in dict(letters[3].headers)["detail"]
 
 
 def test_review_is_off_unless_it_is_asked_for(running):
