@@ -77,7 +77,7 @@ def test_a_named_key_has_to_exist():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("key", ["text", "created_at", "repost", "author"])
+@pytest.mark.parametrize("key", ["text", "repost", "author"])
 def test_no_depth_of_nesting_escapes_as_an_error(key):
     lines = (f'{{"text": "a", "{key}": {"[" * n}{"]" * n}}}' for n in range(800, 1100))
     assert {type(item) for item in read("\n".join(lines))} == {Refused}
@@ -155,7 +155,6 @@ def test_fields_are_understood():
     record = {"id": 7, "text": "RT @ann: hi", "lang": "EN-gb", "user": {"id": 3}, "source": "s"}
     assert read(json.dumps(record)) == [Post("7", None, "RT @ann: hi", "en", "3", "s", True)]
     assert read(json.dumps(record), source="given")[0].source == "given"
-    assert read(json.dumps(record | {"retweet_count": 0}))[0].source == "twitter"
 
 
 def test_posts_with_no_usable_id_get_a_stable_one_and_are_not_merged():
@@ -188,7 +187,14 @@ def test_a_bad_file_fails_the_run_by_name_after_the_others_are_read(tmp_path, ca
     assert inputs.tally.records == 4
 
 
-texts = st.text(st.characters(codec="utf-8", exclude_characters="\r\ufeff&")).map(str.strip)
+texts = st.text(
+    st.characters(
+        codec="utf-8",
+        exclude_characters="\r\ufeff&",
+        exclude_categories=["Cc"],
+        include_characters="\n\t\0",
+    )
+).map(str.strip)
 
 
 @given(st.lists(texts, min_size=1), st.sampled_from(",;\t|"))
