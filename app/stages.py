@@ -15,9 +15,8 @@ from ..processors.scorers.base import Scorer, Sentiment
 from ..processors.scorers.choice import DEFAULT_SCORER
 from ..readers.archives.source import DamagedFileError
 from ..readers.duplicates import without_copies
-from ..readers.formats.lines import check_line
+from ..readers.formats.text import fault_in
 from ..readers.inputs import Inputs, OnRefusal
-from ..readers.refusals import RefusalError
 from . import Progress, models
 from .settings import Settings
 
@@ -110,10 +109,8 @@ def score(
     faults: list[str] = []
 
     def checked(number: int, line: str) -> str:
-        try:
-            check_line(line)
-        except RefusalError as error:
-            faults.append(f"{name}, line {number}: {error.detail}")
+        if fault := fault_in(line):
+            faults.append(f"{name}, line {number}: {fault.detail}")
             return ""
         return line
 

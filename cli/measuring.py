@@ -11,8 +11,8 @@ import click
 
 from ..app.settings import MEASURING, READING, SCORING, WRITING, Settings
 from ..processors.core.errors import UsageError
-from ..readers.formats.lines import read_lines
 from ..readers.inputs import Inputs
+from ..readers.parts import read_lines
 from .console import printing_progress, progress, start_logging
 from .options import json_option, paths_argument, refusals_option, with_settings
 from .output import print_batches, print_counts, print_jsonl, refusals_file

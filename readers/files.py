@@ -2,14 +2,15 @@
 
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
 from typing import cast
 
 from ..processors.core.errors import UsageError
+from .archives.source import DamagedFileError
 
 STDIN = Path("-")
 
@@ -26,6 +27,18 @@ class InputFile:
         if self.path == STDIN:
             return nullcontext(cast(BufferedReader, sys.stdin.buffer))
         return self.path.open("rb")
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BufferedReader]:
+    """For a file that has to be read whole. Any fault is an error that names it."""
+    try:
+        with InputFile(path, True, None).open() as file:
+            yield file
+    except DamagedFileError as error:
+        raise UsageError(f"{shown(path)} is cut short or damaged: {error}") from None
+    except (UsageError, OSError) as error:
+        raise UsageError(f"{shown(path)}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def list_files(paths: Sequence[Path]) -> list[InputFile]:

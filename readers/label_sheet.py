@@ -4,20 +4,19 @@ what it likes to the rest. A row that cannot be read is an error: its label was 
 import csv
 import io
 import re
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ..processors.core.errors import UsageError, first_line, quoted
+from ..processors.core.errors import UsageError, quoted
 from ..processors.stats.correction import LABELS
-from .archives.source import DamagedFileError
+from .archives.zip import directory_of
 from .columns import simplified
-from .files import InputFile, shown
-from .formats.lines import read_lines
+from .files import opened
 from .formats.table import DELIMITERS, cells_of
-from .formats.xlsx import workbook_rows
+from .formats.xlsx import is_workbook, sheets_of
+from .parts import read_lines
 
 MAX_SHEET_ROWS = 100_000
 _HEAD_ROWS = 50
@@ -54,22 +53,14 @@ def label_of(name: str) -> int:
 
 
 def read_sheet(path: Path) -> list[SheetRow]:
-    try:
-        with InputFile(path, True, None).open() as file:
-            if file.seekable() and file.peek(2).startswith(b"PK"):
-                tables = workbook_rows(file)
-            else:
-                tables = [_csv_rows(read_lines(file, None))]
-            found = [rows for rows in map(sheet_rows, tables) if rows is not None]
-            if not found:
-                raise UsageError(_NO_HEADER)
-            return [*chain(*found)]
-    except OSError as error:
-        raise UsageError(f"{shown(path)}: {error.strerror or error}") from None
-    except (DamagedFileError, zipfile.BadZipFile) as error:
-        raise UsageError(f"{shown(path)} is cut short or damaged: {first_line(error)}") from None
-    except UsageError as error:
-        raise UsageError(f"{shown(path)}: {error}") from None
+    with opened(path) as file:
+        if file.seekable() and is_workbook(directory_of(file)):
+            tables = sheets_of(file).values()
+        else:
+            tables = [_csv_rows(read_lines(file, None))]
+        if not (found := [rows for rows in map(sheet_rows, tables) if rows is not None]):
+            raise UsageError(_NO_HEADER)
+        return [*chain(*found)]
 
 
 def _csv_rows(lines: Iterator[str]) -> Iterator[list[str]]:

@@ -1,56 +1,30 @@
 """Reads a table of labelled posts. A row that cannot be read is an error: its label was work."""
 
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from io import BufferedReader
 from itertools import chain, islice
 from pathlib import Path
-from typing import cast
 
-from ..processors.core.errors import UsageError, first_line, quoted
+from ..processors.core.errors import UsageError, quoted
 from ..processors.flagging.selector.labelled import Labelled, accepted, means_both, parse_label
 from ..processors.flagging.tasks import Task
-from .archives.source import DamagedFileError
 from .columns import simplified
-from .files import InputFile, shown
-from .formats.lines import read_lines
-from .formats.table import Header, find_header, no_header, rows_of
+from .files import opened
+from .formats.table import Header, checked, find_header, no_header, rows_of
 from .options import ReadOptions
+from .parts import read_lines
 from .refusals import RefusalError
 
 _LABEL_NAMES = ("label", "labels", "goldlabel", "gold", "class", "标签")
 _HEAD_LINES = 200
-_DAMAGE = (DamagedFileError, zipfile.BadZipFile, zlib.error, EOFError)
 
 
 def read_labelled(
     path: Path, task: Task, options: ReadOptions, label_column: str | None = None
 ) -> tuple[list[Labelled], Counter[str]]:
     """The posts, and the number of rows that were left out for each reason."""
-    try:
-        with ExitStack() as stack:
-            lines = read_lines(_opened(path, stack), options.encoding)
-            return _posts(lines, task, options, label_column)
-    except OSError as error:
-        raise UsageError(f"{shown(path)}: {error.strerror or error}") from None
-    except _DAMAGE as error:
-        raise UsageError(f"{shown(path)} is cut short or damaged: {first_line(error)}") from None
-    except (UsageError, RuntimeError) as error:
-        raise UsageError(f"{shown(path)}: {error}") from None
-
-
-def _opened(path: Path, stack: ExitStack) -> BufferedReader:
-    file = stack.enter_context(InputFile(path, True, None).open())
-    if not (file.seekable() and file.peek(4).startswith(b"PK\x03\x04")):
-        return file
-    archive = stack.enter_context(zipfile.ZipFile(file))
-    names = [n for n in archive.namelist() if not (n.endswith("/") or n.startswith("__MACOSX"))]
-    if len(names) != 1:
-        raise UsageError("it is a workbook or an archive of several files; give one table as CSV")
-    return cast(BufferedReader, stack.enter_context(archive.open(names[0])))
+    with opened(path) as file:
+        return _posts(read_lines(file, options.encoding), task, options, label_column)
 
 
 def _posts(
@@ -99,9 +73,11 @@ def _column(header: Header, wanted: Sequence[str]) -> int | None:
 
 def _rows(header: Header, lines: Iterator[str], last: int) -> Iterator[tuple[int, list[str]]]:
     width = len(header.names)
-    for number, row in rows_of(lines, header):
-        if isinstance(row, RefusalError):
-            raise UsageError(f"line {number}: {row.detail}")
+    for number, text, row in rows_of(lines, header):
+        try:
+            row = checked(text, row, header)
+        except RefusalError as error:
+            raise UsageError(f"line {number}: {error.detail}") from None
         cells = [cell.strip() for cell in row]
         # Files that were joined have their header again.
         if not any(cells) or tuple(cells[:width]) == header.names:

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from io import BufferedReader
 from pathlib import Path
 
-from ..processors.core.errors import UsageError
-from .archives.compression import decompressed, is_compressed
+from ..processors.core.errors import UsageError, quoted
+from .archives.compression import codec_of, unpack
 from .archives.source import (
-    MAX_DEPTH,
     DamagedFileError,
     LimitError,
     Member,
@@ -19,15 +18,19 @@ from .archives.source import (
 from .archives.tar import is_tar, tar_members
 from .archives.zip import directory_of, is_zip, listed_members, streamed_members
 from .formats import x_archive
-from .formats.detect import Text, damaged, read_text
-from .formats.encoding import decoded
+from .formats.detect import damaged, read_text
 from .formats.file_types import FileName, check_not_binary, is_hidden, is_parquet
 from .formats.objects import read_objects
 from .formats.parquet import parquet_objects
+from .formats.text import decoded, split_lines
 from .formats.x_archive import Account, Accounts, is_about_account, is_clutter, is_tweet_file
-from .formats.xlsx import check_workbook, is_workbook, read_sheets, starts_as_document
+from .formats.xlsx import is_workbook, read_sheets, starts_as_document
 from .options import ReadOptions
-from .refusals import Item, NotPostsError, UnrecognisedError
+from .refusals import Item, NotPostsError, Unread, UnrecognisedError
+
+_MAX_DEPTH = 8
+# Empty members unpack to nothing, and still take time.
+_MEMBER_BYTES = 8192
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Part:
     # Its path within the archives that hold it, and empty for the file itself.
     member: str
     # One for each record. Raises NotPostsError to be left out, and UsageError to fail the run.
-    items: Iterator[Item]
+    items: Iterator[Item | Unread]
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,29 @@ def read_parts(
     yield from _parts(source_of(file, place.meter), place)
 
 
+def only_file(file: BufferedReader, meter: Meter) -> Source:
+    """The bytes of a file that is plain, compressed, or alone in a zip."""
+    source = source_of(file, meter)
+    if is_zip(source) and source.file:
+        if not (listed := directory_of(file)):
+            raise DamagedFileError("the zip has no directory at its end")
+        listed = [it for it in listed if not (it.is_dir() or is_hidden(it.filename))]
+        if len(listed) != 1:
+            names = quoted([info.filename for info in listed])
+            raise UsageError(f"it holds {names}; give one file, and save a workbook as CSV")
+        _, source = next(listed_members(file, listed, meter, bool), ("", Source(())))
+    if codec := codec_of(source):
+        source = Source(unpack(source, codec, meter))
+    if is_zip(source) or is_tar(source) or is_parquet(source) or codec_of(source):
+        raise UsageError("it is a tar archive, or is packed in another way; unpack it")
+    return source
+
+
+def read_lines(file: BufferedReader, encoding: str | None) -> Iterator[str]:
+    check_not_binary(source := only_file(file, Meter()))
+    return split_lines(decoded(source, encoding))
+
+
 def _parts(source: Source, place: _Place) -> Iterator[Part]:
     try:
         yield from _unpacked(source, place)
@@ -86,14 +112,13 @@ def _unpacked(source: Source, place: _Place) -> Iterator[Part]:
     name, options = place.name, replace(place.options, file=place.name.stem)
     if name.is_never_posts:
         raise NotPostsError("it is not named as a file of posts")
-    if place.depth > MAX_DEPTH:
-        raise LimitError(f"it is packed in over the limit of {MAX_DEPTH} layers")
+    if place.depth > _MAX_DEPTH:
+        raise LimitError(f"it is packed in over the limit of {_MAX_DEPTH} layers")
     if is_tar(source):
         yield from _members(tar_members(source), place)
-    elif is_compressed(source):
-        yield from _unpacked(
-            decompressed(source, place.meter), replace(place, depth=place.depth + 1)
-        )
+    elif codec := codec_of(source):
+        inner = Source(unpack(source, codec, place.meter))
+        yield from _unpacked(inner, replace(place, depth=place.depth + 1))
     elif is_zip(source):
         yield from _zip(source, place, options)
     elif is_parquet(source):
@@ -101,7 +126,7 @@ def _unpacked(source: Source, place: _Place) -> Iterator[Part]:
         yield Part(place.member, _judged(read_objects(rows, name, options), name))
     else:
         check_not_binary(source)
-        text = Text(decoded(source, options.encoding))
+        text = decoded(source, options.encoding)
         yield Part(place.member, _judged(read_text(text, name, place.account, options), name))
 
 
@@ -110,7 +135,6 @@ def _zip(source: Source, place: _Place, options: ReadOptions) -> Iterator[Part]:
     file = source.seekable("an xlsx file", place.meter) if is_document else source.file
     listed = directory_of(file) if file else None
     if file and listed and is_workbook(listed):
-        check_workbook(listed)
         for title, items in read_sheets(file, options):
             yield Part(place.within(title), _judged(items, place.name))
     elif file and listed:
@@ -123,30 +147,29 @@ def _zip(source: Source, place: _Place, options: ReadOptions) -> Iterator[Part]:
 
 def _members(members: Iterable[Member], place: _Place) -> Iterator[Part]:
     accounts = Accounts(place.name.stem)
-    for member in members:
-        place.meter.add_member()
-        path = member.path.removeprefix("./")
-        if is_hidden(path):
+    for path, source in members:
+        place.meter.add(_MEMBER_BYTES)
+        if is_hidden(path := path.removeprefix("./")) or path.endswith("/"):
             continue
         name, account = FileName(path.rpartition("/")[2], named=not path), accounts.of(path)
         inner = _Place(
             place.within(path), name, place.depth + 1, place.meter, account, place.options
         )
         try:
-            if account.learn(path, member.source) or is_clutter(path, account.is_known):
+            if account.learn(path, source) or is_clutter(path, account.is_known):
                 continue
         except UsageError as error:
             yield Part(inner.member, _raising(error))
             continue
-        yield from _parts(member.source, inner)
+        yield from _parts(source, inner)
 
 
-def _raising(error: Exception) -> Iterator[Item]:
+def _raising(error: Exception) -> Iterator[Item | Unread]:
     yield from ()
     raise error
 
 
-def _judged(items: Iterator[Item], name: FileName) -> Iterator[Item]:
+def _judged(items: Iterator[Item | Unread], name: FileName) -> Iterator[Item | Unread]:
     """A file with no posts fails the run if its name promised some, and is left out otherwise."""
     try:
         yield from items

@@ -1,7 +1,7 @@
-"""Unpacks gzip, bzip2, xz and zstd, in pieces of a bounded size.
+"""Unpacks gzip, bzip2, xz and zstd.
 
-The libraries' file objects drop what they had unpacked in the read that meets damage, and some end
-in silence at a cut or before other bytes. So their decompressors are fed directly.
+The libraries' file objects take a cut (zstd) or a damaged later stream (bzip2, xz) for the end of
+the file, so their decompressors are fed directly.
 """
 
 import bz2
@@ -11,160 +11,74 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import zstandard
 
 from ...processors.core.errors import first_line
-from .source import CHUNK, DamagedFileError, LimitError, Meter, Source, cut_short
+from .source import DamagedFileError, Meter, Source, cut_short
 
-# Unpacks one stream, and leaves the source at the first byte after it.
-Codec = Callable[[Source], Iterator[bytes]]
+# What makes a decompressor, and how many bytes to give it at a time, which bounds its output.
+Codec = tuple[Callable[[], Any], int]
 
 # Large public archives are packed with a window of 2 GiB.
 _MAX_WINDOW = 1 << 31
-_SAMPLE_BYTES, _SUSPECT_BYTES, _TRIAL_BYTES = 2048, 1 << 19, 4 << 20
-_KEPT_BYTES = 8 << 20
+GZIP: Codec = lambda: zlib.decompressobj(16 + zlib.MAX_WBITS), 8192
+BZIP2: Codec = bz2.BZ2Decompressor, 64
+XZ: Codec = lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ, _MAX_WINDOW), 4096
+ZSTD: Codec = lambda: zstandard.ZstdDecompressor(max_window_size=_MAX_WINDOW).decompressobj(), 512
+_MARKS = {
+    rb"\x1f\x8b": GZIP,
+    rb"BZh[1-9](1AY&SY|\x17rE8P\x90|.{0,5}\Z)": BZIP2,
+    rb"\xfd7zXZ\0": XZ,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": ZSTD,
+}
 _DAMAGE = (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error, zstandard.ZstdError)
+_SUSPECT_BYTES, _SUSPECT_RATIO, _TRIAL_BYTES, _MAX_TRIALS = 1 << 19, 100, 4 << 20, 3
 
 WRONG_CHECKSUM = "its checksum is wrong, so records before this one may be altered too"
-TRAILING_BYTES = "other bytes follow the compressed data"
 
 
-def inflate(source: Source, header: int = -zlib.MAX_WBITS) -> Iterator[bytes]:
-    stream = zlib.decompressobj(header)
-    while not stream.eof:
-        data = source.read(CHUNK // 4)
-        before = stream.copy()
-        try:
-            piece = stream.decompress(data, CHUNK)
-        except zlib.error:
-            # The library drops what it had unpacked in the call that fails.
-            for at in range(len(data)):
-                yield before.decompress(data[at : at + 1])
-            raise
-        source.unread(len(stream.unused_data if stream.eof else stream.unconsumed_tail))
-        if not (data or piece or stream.eof):
-            raise cut_short()
-        yield piece
-
-
-def _gunzip(source: Source) -> Iterator[bytes]:
-    return inflate(source, 16 + zlib.MAX_WBITS)
-
-
-def bunzip(source: Source) -> Iterator[bytes]:
-    return pump(source, bz2.BZ2Decompressor())
-
-
-def unxz(source: Source) -> Iterator[bytes]:
-    return pump(source, lzma.LZMADecompressor(lzma.FORMAT_XZ, _MAX_WINDOW))
-
-
-def pump(source: Source, stream: bz2.BZ2Decompressor | lzma.LZMADecompressor) -> Iterator[bytes]:
-    while not stream.eof:
-        hungry = stream.needs_input
-        data = source.read(CHUNK // 8) if hungry else b""
-        piece = stream.decompress(data, CHUNK)
-        if hungry and not (data or piece or stream.eof):
-            raise cut_short()
-        yield piece
-    source.unread(len(stream.unused_data))
-
-
-def unzstd(source: Source) -> Iterator[bytes]:
-    frame = zstandard.ZstdDecompressor(max_window_size=_MAX_WINDOW).decompressobj()
-    while not frame.eof:
-        # Small reads bound what one call can unpack to.
-        if not (data := source.read(512)):
-            raise cut_short()
-        yield frame.decompress(data)
-    source.unread(len(frame.unused_data))
-
-
-_CODECS: dict[bytes, Codec] = {
-    rb"\x1f\x8b": _gunzip,
-    rb"BZh[1-9](1AY&SY|\x17rE8P\x90|.{0,5}\Z)": bunzip,
-    rb"\xfd7zXZ\0": unxz,
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": unzstd,
-}
-
-
-def is_compressed(source: Source) -> bool:
-    return _codec_of(source) is not None
-
-
-def decompressed(source: Source, meter: Meter) -> Source:
-    return Source(unpack(_streams, source, meter))
-
-
-def unpack(codec: Codec, source: Source, meter: Meter) -> Iterator[bytes]:
-    if (whole := _try_out(codec, source, meter)) is not None and codec is _streams:
-        source.drain()
-        yield from _counted(lambda _: iter(whole), source, meter)
-    else:
-        yield from _counted(codec, source, meter)
-
-
-def _codec_of(source: Source) -> Codec | None:
+def codec_of(source: Source) -> Codec | None:
     head = source.peek(10)
-    return next((codec for mark, codec in _CODECS.items() if re.match(mark, head, re.S)), None)
+    return next((codec for mark, codec in _MARKS.items() if re.match(mark, head, re.S)), None)
 
 
-def _streams(source: Source) -> Iterator[bytes]:
-    """Parallel packers and `cat` put one stream after another, and tapes pad them with zeros."""
-    while codec := _codec_of(source):
-        yield from codec(source)
+def unpack(source: Source, codec: Codec, meter: Meter) -> Iterator[bytes]:
+    """What packs like a bomb is first unpacked on trial, since reading its records up to a limit
+    would take hours."""
+    start, size = source.peek(_TRIAL_BYTES), 0
+    for used, piece in _pieces(source, codec, meter):
+        size += len(piece)
+        if size > _SUSPECT_BYTES + _SUSPECT_RATIO * used and start and meter.trials < _MAX_TRIALS:
+            meter.trials += 1
+            with suppress(DamagedFileError):
+                Source(it for _, it in _pieces(Source([start]), codec, replace(meter))).drain()
+            start = b""
+        yield piece
+
+
+def _pieces(source: Source, codec: Codec, meter: Meter) -> Iterator[tuple[int, bytes]]:
+    """Each with the number of packed bytes so far."""
+    used = 0
+    # Parallel packers and `cat` put one stream after another, and tapes pad them with zeros.
+    while following := codec_of(source) if used else codec:
+        stream, step = following[0](), following[1]
+        while not stream.eof:
+            if not (data := source.read(step)):
+                raise cut_short()
+            try:
+                piece = stream.decompress(data)
+            except _DAMAGE as error:
+                is_altered = re.search("data check|checksum", cause := first_line(error))
+                raise DamagedFileError(WRONG_CHECKSUM if is_altered else cause) from error
+            unused = len(getattr(stream, "unused_data", b""))
+            source.unread(unused)
+            used += len(data) - unused
+            if piece:
+                meter.add(len(piece), piece.count(b"\n"))
+                yield used, piece
         while source.peek(1) == b"\0":
             source.unread(len(source.read().lstrip(b"\0")))
     if source.read(1):
-        raise DamagedFileError(TRAILING_BYTES)
-
-
-def _counted(codec: Codec, source: Source, meter: Meter) -> Iterator[bytes]:
-    try:
-        for piece in codec(source):
-            meter.add(len(piece), piece.count(b"\n"))
-            yield piece
-    except _DAMAGE as error:
-        cause = first_line(error)
-        is_altered = re.search("data check|checksum", cause)
-        raise DamagedFileError(WRONG_CHECKSUM if is_altered else cause) from error
-    except MemoryError:
-        raise LimitError("unpacking it needs more memory than there is") from None
-
-
-def _try_out(codec: Codec, source: Source, meter: Meter) -> list[bytes] | None:
-    """Unpacks a suspect file first, since reading its records up to a limit takes hours.
-
-    Where the trial took all of a small file, it gives the pieces, so that none is unpacked twice.
-    """
-    size = 0
-    with suppress(DamagedFileError):
-        for piece in _counted(codec, Source([source.peek(_SAMPLE_BYTES)]), Meter()):
-            if (size := size + len(piece)) >= _SUSPECT_BYTES:
-                break
-    # A bomb can lie behind an ordinary start, so a file's first stream is tried if that is cheap.
-    if size < _SUSPECT_BYTES and (meter.tried or _codec_of(source) is bunzip):
-        return None
-    start = source.peek(_TRIAL_BYTES)
-    # Only what the trial has used counts, or a long bomb would earn itself room.
-    trial = replace(meter, packed=max(meter.packed - _TRIAL_BYTES, 0))
-    trial.unpacked = before = max(meter.unpacked, meter.tried)
-    kept, is_whole = [], False
-    try:
-        with suppress(DamagedFileError):
-            for piece in _counted(codec, Source(_used(Source([start]), trial, meter)), trial):
-                if trial.unpacked - before <= _KEPT_BYTES:
-                    kept.append(piece)
-            is_whole = len(start) < _TRIAL_BYTES and not source.fault
-    except LimitError:
-        meter.bombs += 1
-        raise
-    meter.tried = trial.unpacked
-    return kept if is_whole and trial.unpacked - before <= _KEPT_BYTES else None
-
-
-def _used(sample: Source, trial: Meter, meter: Meter) -> Iterator[bytes]:
-    for piece in sample:
-        trial.packed = min(trial.packed + len(piece), meter.packed)
-        yield piece
+        raise DamagedFileError("other bytes follow the compressed data")

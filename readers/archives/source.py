@@ -1,5 +1,6 @@
 """A stream of bytes with a view of what comes next, and the limits on what it may unpack to."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from io import BufferedReader, BytesIO
@@ -8,13 +9,9 @@ from typing import BinaryIO
 from ...processors.core.errors import UsageError
 
 CHUNK = 1 << 16
-MAX_DEPTH = 8
 # A file is over a limit only when it is past both its figures, so small repetitive files pass.
 _FREE_BYTES, _MAX_RATIO = 1 << 30, 500
 _FREE_LINES, _MAX_LINES_A_BYTE = 20_000_000, 10
-_MAX_BOMBS = 3
-# Empty members unpack to nothing, and still take time.
-_MEMBER_BYTES = 8192
 
 
 class LimitError(UsageError):
@@ -32,10 +29,6 @@ def cut_short() -> DamagedFileError:
     return DamagedFileError("the data ends too early")
 
 
-def unreadable_header() -> DamagedFileError:
-    return DamagedFileError("a file's header is unreadable")
-
-
 @dataclass
 class Meter:
     """Counts a file's bytes, packed and unpacked, to stop a decompression bomb."""
@@ -43,10 +36,7 @@ class Meter:
     packed: int = 0
     unpacked: int = 0
     lines: int = 0
-    # What trials have unpacked, which may be much more than was then read.
-    tried: int = 0
-    # Members that a trial showed to be over a limit. Each trial takes seconds.
-    bombs: int = 0
+    trials: int = 0
     free_bytes: int = _FREE_BYTES
     # For the formats that are read from their end, when they come from a pipe or an archive.
     max_held_bytes: int = 256 << 20
@@ -58,11 +48,6 @@ class Meter:
             raise _bomb(f"{self.free_bytes >> 30} GiB and {_MAX_RATIO} times its size")
         if self.lines > max(_FREE_LINES, _MAX_LINES_A_BYTE * self.packed):
             raise _bomb(f"{_FREE_LINES:,} lines and {_MAX_LINES_A_BYTE} for each of its bytes")
-
-    def add_member(self) -> None:
-        if self.bombs >= _MAX_BOMBS:
-            raise LimitError(f"{self.bombs} of its files are over a limit, so the rest is not read")
-        self.add(_MEMBER_BYTES)
 
 
 def _bomb(limit: str) -> LimitError:
@@ -118,8 +103,7 @@ class Source:
         return iter(self.read, b"")
 
     def drain(self) -> None:
-        while self.read():
-            pass
+        deque(self, 0)
 
     def seekable(self, kind: str, meter: Meter) -> BinaryIO:
         """Of a source that has not been read from."""
@@ -144,29 +128,24 @@ class Source:
             return b""
 
 
-@dataclass(frozen=True)
-class Member:
-    """A file in an archive. It can be read until the next one is asked for."""
-
-    path: str
-    source: Source
+# A file in an archive, with its path. It can be read until the next one is asked for.
+Member = tuple[str, Source]
 
 
 def source_of(file: BufferedReader, meter: Meter) -> Source:
     return Source(metered(file, meter), file if file.seekable() and file.tell() == 0 else None)
 
 
-def metered(file: BinaryIO, meter: Meter, size: int = 1 << 63) -> Iterator[bytes]:
+def metered(file: BinaryIO, meter: Meter) -> Iterator[bytes]:
     try:
-        while size > 0 and (piece := file.read(min(size, CHUNK))):
-            size -= len(piece)
+        while piece := file.read(CHUNK):
             meter.packed += len(piece)
             yield piece
     except OSError as error:
         raise UsageError(f"it cannot be read to its end: {error.strerror or error}") from error
 
 
-def failing(error: DamagedFileError | UsageError) -> Source:
+def unreadable_member() -> Member:
     source = Source(())
-    source.fault = error
-    return source
+    source.fault = DamagedFileError("a file's header is unreadable")
+    return "", source

@@ -1,68 +1,54 @@
 """The files of a tar archive, in one pass.
 
-The library's reader keeps every header, trusts the size of a long name and stops in silence at
-a damaged header, so it only decodes the headers here.
+`tarfile` takes a cut or a damaged header for the archive's end, and keeps every header that it has
+read, so it is opened anew on each file.
 """
 
-import re
 import tarfile
 from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any
 
-from ...processors.core.errors import UsageError
-from .source import Member, Source, cut_short, failing, unreadable_header
+from .source import DamagedFileError, Member, Source, cut_short, unreadable_member
 
 _BLOCK = tarfile.BLOCKSIZE
 _MAX_HEADER_BYTES = 1 << 20
-_EXTENSIONS = (tarfile.GNUTYPE_LONGNAME, tarfile.XHDTYPE, tarfile.SOLARIS_XHDTYPE)
-_NO_DATA = (tarfile.LNKTYPE, tarfile.SYMTYPE, tarfile.DIRTYPE, tarfile.CHRTYPE, tarfile.BLKTYPE)
-_PAX = re.compile(rb"^\d+ (path|size|GNU\.sparse)[.\w]*=(.*)$", re.M)
 
 
 def is_tar(source: Source) -> bool:
-    block = source.peek(_BLOCK)
-    return block[257:265] in (tarfile.POSIX_MAGIC, tarfile.GNU_MAGIC) or bool(_header(block))
+    try:
+        return tarfile.TarInfo.frombuf(source.peek(_BLOCK), "utf-8", "replace").size >= 0
+    except (tarfile.HeaderError, ValueError):
+        return source.peek(_BLOCK)[257:265] in (tarfile.POSIX_MAGIC, tarfile.GNU_MAGIC)
 
 
 def tar_members(source: Source) -> Iterator[Member]:
-    extended: dict[bytes, bytes] = {}
+    def read(size: int) -> bytes:
+        if size > _MAX_HEADER_BYTES:
+            raise tarfile.ReadError
+        return source.exactly(size)
+
+    rest: Any = SimpleNamespace(read=read, tell=lambda: 0)
     ended = lost = False
-    while source.peek(1) or source.read():
-        block = source.exactly(_BLOCK)
-        if not any(block):
-            # Archives that were joined with `cat` go on after the first one's end.
-            ended = True
-            ahead = source.peek(_BLOCK * 64)
-            source.exactly((len(ahead) - len(ahead.lstrip(b"\0"))) // _BLOCK * _BLOCK)
+    while (ahead := source.peek(_BLOCK * 64)) or source.read():
+        # Archives that were joined with `cat` go on after the first one's end.
+        if zeros := (len(ahead) - len(ahead.lstrip(b"\0"))) // _BLOCK:
+            ended = bool(source.exactly(zeros * _BLOCK))
             continue
-        if not (header := _header(block)):
-            if not lost:
-                yield Member("", failing(unreadable_header()))
-            lost, extended = True, {}
+        try:
+            archive = tarfile.TarFile(fileobj=rest, encoding="utf-8", errors="replace")
+        except (tarfile.TarError, ValueError, RecursionError):
+            yield from () if lost else [unreadable_member()]
+            lost = True
             continue
         ended = lost = False
-        if header.type in _EXTENSIONS and header.size <= _MAX_HEADER_BYTES:
-            data = source.exactly(header.size + -header.size % _BLOCK)[: header.size]
-            is_name = header.type == tarfile.GNUTYPE_LONGNAME
-            extended |= {b"path": data.rstrip(b"\0")} if is_name else dict(_PAX.findall(data))
-            continue
-        size = int(given) if re.fullmatch(rb"\d{1,20}", given := extended.get(b"size", b"")) else 0
-        size = 0 if header.type in _NO_DATA else size or header.size
-        path = extended.get(b"path", b"").decode("utf-8", "replace") or header.name
-        content = Source(source.take(size))
-        if header.issparse() or b"GNU.sparse" in extended:
-            yield Member(path, failing(UsageError("it is stored as a sparse file; unpack it")))
-        elif header.isreg():
-            yield Member(path, content)
-        content.drain()
-        source.exactly(-size % _BLOCK)
-        extended = {}
+        data = Source(source.take(archive.offset))
+        if (info := archive.next()) and info.isreg():
+            content = Source(data.take(info.size))
+            if info.issparse():
+                content = Source(())
+                content.fault = DamagedFileError("it is stored as a sparse file; unpack it")
+            yield info.name, content
+        data.drain()
     if not (ended or lost):
         raise cut_short()
-
-
-def _header(block: bytes) -> tarfile.TarInfo | None:
-    try:
-        header = tarfile.TarInfo.frombuf(block, "utf-8", "replace")
-    except (tarfile.HeaderError, ValueError):
-        return None
-    return header if header.size >= 0 else None

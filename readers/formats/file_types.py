@@ -9,9 +9,9 @@ from ..archives.source import Source
 from ..refusals import UnrecognisedError
 
 _PACKED = re.compile(r"(\.(gz|gzip|bz2|xz|zst|zstd))+$")
-_TABLES = frozenset("csv tsv tab psv".split())
-_JSON = frozenset("json jsonl ndjson".split())
-_DATA = _TABLES | _JSON | frozenset("xlsx xlsm xlsb xls ods parquet pq zip tar tgz 7z rar".split())
+TABLES = frozenset("csv tsv tab psv".split())
+JSON = frozenset("json jsonl ndjson".split())
+_DATA = TABLES | JSON | frozenset("xlsx xlsm xlsb xls ods parquet pq zip tar tgz 7z rar".split())
 _NEVER = frozenset(
     "md rst html htm css py r sh ipynb yml yaml toml ini cfg pdf doc docx pptx jpg jpeg png gif "
     "webp svg ico mp3 mp4 mov ttf woff woff2 eot".split()
@@ -57,14 +57,6 @@ class FileName:
     def suffix(self) -> str:
         _, dot, suffix = _PACKED.sub("", self.base.lower()).rpartition(".")
         return suffix if dot else ""
-
-    @property
-    def is_table(self) -> bool:
-        return self.suffix in _TABLES
-
-    @property
-    def is_json(self) -> bool:
-        return self.suffix in _JSON
 
     @property
     def is_never_posts(self) -> bool:

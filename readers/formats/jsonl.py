@@ -2,152 +2,125 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
 
 from ...processors.core.errors import first_line, quoted
-from ..refusals import MAX_RECORD_CHARS, Reason, RefusalError, Refused
-from .lines import check_line, endless, fault_in
-from .objects import Found
+from ..refusals import MAX_RECORD_CHARS, Reason, RefusalError, Refused, too_large
+from .text import MAX_SKIPPED_CHARS, endless, fault_in
+
+# A record's line and length, and then its objects, their JSON, a function that makes them, or why
+# there are none.
+Found = tuple[int, int, dict[str, Any] | list[Any] | str | Callable[[], Any] | RefusalError]
 
 # The slower parser also takes half an emoji, NaN and a raw tab, as collectors write them.
 LENIENT = json.JSONDecoder(strict=False)
 
 _FIELD = re.compile(r"(event|data|id|retry|):(.*)", re.S)
 _LENGTH = re.compile(r"\d{1,8}\s*")
-
-
-def is_json_lines(filled: Sequence[str]) -> bool:
-    """`filled` are the first lines that are not blank. The last may be only the start of one."""
-    first = filled[0]
-    if not first.endswith("\n") or len(first) > MAX_RECORD_CHARS:
-        return False
-    whole = [isinstance(_value(line), dict) for line in filled[:20]]
-    if (
-        first.lstrip().startswith("[")
-        and _value(first) is None
-        and re.match(r"\s*\[\s*(\{|$)", first)
-    ):
-        return False
-    if whole[0]:
-        # A pretty-printed object may follow, where files were joined.
-        return not any(line.rstrip() == "{" for line in filled)
-    if first.rstrip().endswith(("[", "{")) or not any(whole):
-        return False
-    if first.lstrip().startswith("{"):
-        return any(
-            is_whole and line.startswith("{") for is_whole, line in zip(whole, filled, strict=False)
-        )
-    return 2 * sum(line.lstrip().startswith("{") for line in filled[:20]) >= len(whole)
-
-
-def _value(line: str) -> Any:
-    try:
-        return parsed(line) if line.lstrip().startswith(("{", "[")) else None
-    except RefusalError:
-        return None
-
-
-def line_objects(lines: Iterable[tuple[int, str]]) -> Iterator[Found]:
-    for number, line in lines:
-        if not line or line.isspace():
-            continue
-        try:
-            check_line(line)
-            value = parsed(line)
-        except RefusalError as error:
-            yield error.at(number)
-            continue
-        if isinstance(value, dict):
-            yield number, value
-        else:
-            yield from objects_in(value, number)
-
-
-def objects_in(value: Any, line: int) -> Iterator[Found]:
-    """A list of objects is a page of them."""
-    is_page = isinstance(value, list) and any(isinstance(each, dict) for each in value)
-    for each in value if is_page else [value]:
-        if isinstance(each, dict):
-            yield line, each
-        else:
-            yield Refused(line, Reason.BAD_JSON, f"not a JSON object: {quoted(each)}")
+_BETWEEN = re.compile(r"[\s,]*")
 
 
 def parsed(line: str) -> Any:
     """Objects that share a line, with no line end between them, come as a list."""
+    if len(line) > MAX_RECORD_CHARS:
+        raise too_large()
     try:
-        try:
-            return msgspec.json.decode(line)
-        except (msgspec.DecodeError, UnicodeError):
-            values, at = [], len(line) - len(line.lstrip())
-            while at < len(line) or not values:
-                value, at = LENIENT.raw_decode(line, at)
-                values.append(value)
-                while line[at : at + 1].isspace() or line[at : at + 1] == ",":
-                    at += 1
-            return values if values[1:] else values[0]
+        return msgspec.json.decode(line)
+    except (ValueError, RecursionError):
+        if fault := fault_in(line):
+            raise fault from None
+    values, at = [], len(line) - len(line.lstrip())
+    try:
+        while at < len(line) or not values:
+            value, end = LENIENT.raw_decode(line, at)
+            values.append(value)
+            at = next(_BETWEEN.finditer(line, end)).end()
     except (ValueError, RecursionError) as error:
         raise not_json(error) from None
+    return values if values[1:] else values[0]
 
 
 def not_json(error: Exception) -> RefusalError:
-    if isinstance(error, RecursionError):
-        return RefusalError(Reason.BAD_JSON, "the JSON is nested too deeply")
-    cause = (
-        error.msg.removesuffix(" at")
-        if isinstance(error, json.JSONDecodeError)
-        else first_line(error)
-    )
+    cause = getattr(error, "msg", first_line(error)).removesuffix(" at")
+    cause = "it is nested too deeply" if isinstance(error, RecursionError) else cause
     return RefusalError(Reason.BAD_JSON, f"not valid JSON: {cause}")
 
 
-def has_lengths(filled: Sequence[str]) -> bool:
+def objects_in(record: Any, line: int) -> Sequence[dict[str, Any] | Refused]:
+    """Of the last part of a `Found`. A list of objects is a page of them."""
+    try:
+        value = parsed(record) if type(record) is str else record() if callable(record) else record
+    except RefusalError as error:
+        value = error
+    if isinstance(value, dict):
+        return (value,)
+    if isinstance(value, RefusalError):
+        return (value.at(line),)
+    is_page = isinstance(value, list) and any(isinstance(each, dict) for each in value)
+    return [
+        each if isinstance(each, dict) else not_an_object(each).at(line)
+        for each in (value if is_page else [value])
+    ]
+
+
+def not_an_object(value: Any) -> RefusalError:
+    return RefusalError(Reason.BAD_JSON, f"not a JSON object: {quoted(value)}")
+
+
+def line_objects(
+    lines: Iterable[tuple[int, str]],
+) -> Iterator[tuple[int, dict[str, Any]] | Refused]:
+    for number, line in lines:
+        for found in objects_in(line, number) if line.strip() else ():
+            yield found if isinstance(found, Refused) else (number, found)
+
+
+def json_lines(filled: Sequence[str], lines: Iterable[str]) -> Iterator[Found] | None:
+    """None unless `filled`, the first lines that are not blank, are of a record a line."""
+    records = ((n, len(line), line) for n, line in enumerate(lines, 1) if not line.isspace())
     objects = sum(line.startswith('{"') for line in filled)
-    lengths = sum(bool(_LENGTH.fullmatch(line)) for line in filled)
-    starts_so = bool(_LENGTH.fullmatch(filled[0])) or lengths > 1
-    return objects > 0 and starts_so and abs(objects - lengths) <= 1 + len(filled) / 10
-
-
-def without_lengths(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-    return (each for each in enumerate(lines, 1) if not _LENGTH.fullmatch(each[1]))
-
-
-def is_event_stream(filled: Sequence[str]) -> bool:
+    lengths = [bool(_LENGTH.fullmatch(line)) for line in filled]
+    if objects and sum(lengths) + lengths[0] > 1 and abs(objects - sum(lengths)) <= 3:
+        return (record for record in records if not _LENGTH.fullmatch(record[2]))
     has_data = any(re.match(r"data: ?[{\[]|event: ?[\w.]+\s*$", line) for line in filled)
-    return has_data and sum(bool(_FIELD.match(line)) for line in filled) >= 0.6 * len(filled)
+    if has_data and sum(bool(_FIELD.match(line)) for line in filled) >= 0.6 * len(filled):
+        return _events(lines)
+    first, opening = filled[0].strip(), [line for line in filled if line.startswith("{")]
+    # A pretty-printed object may follow, where files were joined.
+    if not filled[0].endswith("\n") or first.endswith(("[", "{")) or "{\n" in filled:
+        return None
+    if first.startswith("[") and not (first.endswith("]") and filled[1:]):
+        return None
+    is_mostly = first.startswith(("{", "[{")) or 2 * len(opening) >= len(filled)
+    is_whole = (isinstance(objects_in(line, 0)[0], dict) for line in (first, *opening))
+    return records if is_mostly and any(is_whole) else None
 
 
-def event_objects(lines: Iterable[str]) -> Iterator[Found]:
+def _events(lines: Iterable[str]) -> Iterator[Found]:
     event, data, start, size = "", [], 0, 0
+
+    def found() -> Found:
+        payload = "".join(data)
+        wrapped = fault_in(payload) or {"event": event, "payload": payload.strip()}
+        return start, size, payload if event in ("", "message") else wrapped
+
     for number, line in enumerate(lines, 1):
-        name, value = found.groups() if (found := _FIELD.match(line)) else (None, "")
+        name, value = field.groups() if (field := _FIELD.match(line)) else (None, "")
         # Captures that went through a line logger have lost the blank lines between events.
         is_next = name == "data" and not event and value.lstrip(" ").startswith('{"')
-        if data and (line.isspace() or (name == "event" and event) or is_next):
-            yield from _event(event, data, start)
+        if line.isspace() or (name == "event" and event) or is_next:
+            yield from [found()] if any(map(str.strip, data)) else ()
             event, data, size = "", [], 0
         if name == "event":
             event = value.strip()[:100]
         elif name == "data":
             start = start if data else number
             data += [value.removeprefix(" ")] if size <= MAX_RECORD_CHARS else []
-            if (size := size + len(value) + 50) > 16 * MAX_RECORD_CHARS:
-                raise endless()
-        elif name is None:
-            event = "" if line.isspace() else event
-            yield from line_objects([(number, line)])
-    if data:
-        yield from _event(event, data, start)
-
-
-def _event(event: str, data: list[str], line: int) -> Iterator[Found]:
-    payload = "".join(data)
-    if event in ("", "message"):
-        yield from line_objects([(line, payload)])
-    elif fault := fault_in(payload):
-        yield fault.at(line)
-    else:
-        yield line, {"event": event, "payload": payload.strip()}
+            if (size := size + len(value)) > MAX_SKIPPED_CHARS:
+                raise endless(MAX_SKIPPED_CHARS)
+        elif name is None and not line.isspace():
+            yield number, len(line), line
+    yield from [found()] if any(map(str.strip, data)) else ()

@@ -11,8 +11,17 @@ from ..archives.source import DamagedFileError, LimitError
 from ..dates import parse_time
 from ..options import ReadOptions
 from ..posts import MAX_TEXT_CHARS
-from ..refusals import MAX_RECORD_CHARS, Item, Reason, RefusalError, Refused, Skipped, too_large
-from .encoding import UNDECODED
+from ..refusals import (
+    MAX_RECORD_CHARS,
+    Item,
+    Reason,
+    RefusalError,
+    Refused,
+    Skipped,
+    Unread,
+    too_large,
+)
+from .text import UNDECODED
 
 _START = re.compile(
     r"\s*(<\?xml[^>]*>\s*)?(<!--.{0,2000}?-->\s*)?<(!DOCTYPE )?mediawiki[\s>\[]", re.S
@@ -29,17 +38,18 @@ def is_mediawiki(start: str) -> bool:
     return bool(_START.match(start))
 
 
-def read_mediawiki(texts: Iterable[str], options: ReadOptions) -> Iterator[Item]:
+def read_mediawiki(texts: Iterable[str], options: ReadOptions) -> Iterator[Unread]:
     dump = _Dump()
     for text in texts:
         if "<!DOCTYPE" in text and not dump.site:
             raise UsageError("it has a DTD, which no MediaWiki dump has; entities are not expanded")
         error = dump.feed(UNDECODED.sub(_BAD, _DECLARATION.sub("", text)))
-        while dump.pages:
-            yield from _items(dump.pages.pop(0), options)
+        for page in dump.pages:
+            yield Unread(len(page.revision.get("text", "")), _items(page, options))
+        dump.pages.clear()
         if error:
             detail = f"the XML is broken, and is not read from here on ({error})"
-            yield Refused(error.lineno, Reason.DAMAGED_FILE, detail)
+            yield Unread(0, [Refused(error.lineno, Reason.DAMAGED_FILE, detail)])
             return
     if len(dump.path) > 1:
         raise DamagedFileError("the XML ends too early")

@@ -15,77 +15,66 @@ from ..columns import simplified
 from ..kept import check_columns
 from ..options import ReadOptions
 from ..platforms.records import Interpreter
-from ..refusals import Item, NotPostsError, Reason, Refused
+from ..refusals import Item, NotPostsError, Reason, Refused, Unread
 from .file_types import FileName
-
-# An object with its line, or why there is none.
-Found = tuple[int, dict[str, Any]] | Refused
+from .jsonl import Found, objects_in
 
 _RECORDS, _VALUES = 20, 20_000
 _WORDS = re.compile(r"\w\W? \w|[\u4e00-\u9fa5]{2}")
 
 
-def read_objects(objects: Iterator[Found], name: FileName, options: ReadOptions) -> Iterator[Item]:
-    if name.named and not (options.columns or options.keep):
-        yield from interpreted(objects, options)
-        return
+def interpreted(records: Iterable[Found], options: ReadOptions) -> Iterator[Unread]:
+    interpreter = Interpreter(options)
+
+    def items(record: Any, line: int) -> Iterator[Item]:
+        for found in objects_in(record, line):
+            yield from (found,) if isinstance(found, Refused) else interpreter.items(found, line)
+
+    for line, chars, record in records:
+        yield interpreter.later(items(record, line), chars)
+
+
+def read_objects(found: Iterator[Found], name: FileName, options: ReadOptions) -> Iterator[Unread]:
     first: list[Found] = []
     values: list[tuple[str, Any]] = []
-    fault = None
+    is_judged = not name.named or options.columns or options.keep
     try:
-        for found in islice(objects, _RECORDS):
-            first.append(found)
-            values += islice(_values(found[1]), _VALUES) if isinstance(found, tuple) else ()
+        for record in islice(found, _RECORDS if is_judged else 0):
+            first.append(record)
+            for each in islice(objects_in(record[2], 0), _RECORDS):
+                values += islice(_values(each), _VALUES) if isinstance(each, dict) else ()
             # Pages are large, and one shows as much as twenty posts.
             if len(values) > _VALUES / 4:
                 break
-    except (DamagedFileError, UsageError) as error:
-        fault = error
-    if first and not fault and not name.named and _holds_no_posts(first, values, name, options):
+    except (DamagedFileError, UsageError):
+        yield from interpreted(first, options)
+        raise
+    if first and not name.named and _holds_no_posts(first, values, name, options):
         raise NotPostsError("its JSON has no text of posts")
-    # A mistyped `author_column` would otherwise just make every author unknown.
-    keys = {simplified(key) for key, _ in values}
-    keys |= {simplified(value) for key, value in values if key == "columns" and type(value) is str}
-    for wanted in options.columns.values() if values else ():
-        names = {simplified(wanted), simplified(wanted.rpartition(".")[2])}
-        if keys.isdisjoint(names) and "payload" not in keys:
-            raise UsageError(f"its first records have no key {quoted(wanted)}")
-    if values and "payload" not in keys:
-        names = (value if key == "columns" and type(value) is str else key for key, value in values)
-        check_columns(options.keep, names)
-    yield from interpreted(chain(first, () if fault else objects), options)
-    if fault:
-        raise fault
-
-
-def interpreted(objects: Iterable[Found], options: ReadOptions) -> Iterator[Item]:
-    interpreter = Interpreter(options)
-    for found in objects:
-        if isinstance(found, Refused):
-            yield found
-        else:
-            yield from interpreter.items(found[1], found[0])
+    keys = [value if key == "columns" and type(value) is str else key for key, value in values]
+    if keys and "payload" not in keys:
+        # A mistyped `author_column` would otherwise just make every author unknown.
+        for wanted in options.columns.values():
+            names = {simplified(wanted), simplified(wanted.rpartition(".")[2])}
+            if names.isdisjoint(map(simplified, keys)):
+                raise UsageError(f"its first records have no key {quoted(wanted)}")
+        check_columns(options.keep, keys)
+    yield from interpreted(chain(first, found), options)
 
 
 def _holds_no_posts(
     first: list[Found], values: list[tuple[str, Any]], name: FileName, options: ReadOptions
 ) -> bool:
-    for item in interpreted(first, options):
+    for item in (item for unread in interpreted(first, options) for item in unread.items):
         if not isinstance(item, Refused):
             return False
-        is_valid = item.reason == Reason.NO_TEXT or item.detail.startswith("not a JSON object")
-        if name.must_be_read and not (is_valid or item.detail.startswith("not a record")):
+        is_bare = item.detail.startswith(("not a JSON object", "not a record"))
+        may_be_post = _WORDS.search(item.detail.partition(": ")[2])
+        if name.must_be_read and (may_be_post if is_bare else item.reason != Reason.NO_TEXT):
             return False
-    if not name.must_be_read:
-        return True
-    if any(
-        isinstance(found, Refused) and _WORDS.search(found.detail.partition(": ")[2])
-        for found in first
-    ):
-        return False
     # Words under the same key again and again may be posts under a name that is not known.
     wordy = Counter(key for key, value in values if type(value) is str and _WORDS.search(value))
-    return max(wordy.values(), default=0) < (2 if len(first) == 1 else 1)
+    return not name.must_be_read or max(wordy.values(), default=0) < (2 if len(first) == 1 else 1)
 
 
 def _values(record: dict[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -1,12 +1,13 @@
 """Parquet, a batch of rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any, BinaryIO
 
 from ...processors.core.errors import UsageError, first_line
 from ..archives.source import LimitError, Meter
-from ..refusals import Reason, Refused
-from .objects import Found
+from ..refusals import Reason, RefusalError
+from .jsonl import Found
 
 FREE_BYTES, MAX_RATIO = 64 << 20, 500
 _BATCH_ROWS, _BATCH_BYTES = 1024, 256 << 20
@@ -35,14 +36,28 @@ def parquet_objects(file: BinaryIO) -> Iterator[Found]:
         try:
             for batch in table.iter_batches(sizes[index], [index], use_threads=False):
                 meter.add(batch.nbytes)
-                columns = [_values(column) for column in batch.columns]
-                for row in zip(*columns, strict=True):
+                rows, size = cache(partial(_rows, batch)), batch.nbytes // max(len(batch), 1)
+                for at in range(len(batch)):
                     number += 1
-                    yield number, dict(zip(batch.schema.names, row, strict=True))
+                    yield number, size, partial(_row, rows, at)
         except errors as error:
             detail = f"the rows up to {start + group.num_rows} are damaged ({first_line(error)})"
-            yield Refused(number + 1, Reason.DAMAGED_FILE, detail)
+            yield number + 1, 0, RefusalError(Reason.DAMAGED_FILE, detail)
         start += group.num_rows
+
+
+def _rows(batch: Any) -> list[dict[str, Any]] | RefusalError:
+    try:
+        rows = zip(*map(_values, batch.columns), strict=True)
+        names = batch.schema.names
+        return [dict(zip(names, row, strict=True)) for row in rows]
+    except (ValueError, OverflowError, LookupError, NotImplementedError) as error:
+        return RefusalError(Reason.BAD_FIELD, f"a value near it is damaged ({first_line(error)})")
+
+
+def _row(rows: Callable[[], Any], at: int) -> dict[str, Any] | RefusalError:
+    """A batch is turned into Python's values only once one of its rows is read."""
+    return found[at] if isinstance(found := rows(), list) else found
 
 
 def _batch_rows(group: Any) -> int:

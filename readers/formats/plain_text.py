@@ -8,9 +8,9 @@ from ...processors.core.errors import UsageError, quoted
 from ..columns import layout_of
 from ..options import ReadOptions
 from ..refusals import UnrecognisedError
-from .lines import fault_in
-from .objects import Found
+from .jsonl import Found
 from .table import DELIMITERS, cells_of, no_header
+from .text import fault_in
 
 _WEIBO_SPIDER = (re.compile("(微博)?发布时间[:：]"), re.compile("点赞数[:：]|用户昵称[:：]"))
 _JSON = re.compile(r"""(["'])\w+\1\s*:\s*(["'\[{\d]|null|true|false)|^[\[\]{},]+$""")
@@ -50,7 +50,7 @@ def check_prose(filled: Sequence[str], options: ReadOptions) -> None:
 def plain_objects(lines: Iterable[str]) -> Iterator[Found]:
     for number, line in enumerate(lines, 1):
         if not line.isspace():
-            yield fault.at(number) if (fault := fault_in(line)) else (number, {"text": line})
+            yield number, len(line), fault_in(line) or {"text": line}
 
 
 def _share(findings: Iterable[object]) -> float:

@@ -2,12 +2,10 @@
 
 import csv
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice, repeat
-from typing import TypeVar
+from itertools import chain, islice, repeat
 
 from ...processors.core.errors import UsageError, quoted
 from ..columns import Layout, layout_of, simplified
@@ -16,8 +14,8 @@ from ..options import ReadOptions
 from ..platforms.records import Interpreter
 from ..platforms.twitter import sentiment140_names
 from ..platforms.weibo import wider_names
-from ..refusals import MAX_RECORD_CHARS, Item, Reason, RefusalError, Refused, Skipped
-from .lines import fault_in
+from ..refusals import MAX_RECORD_CHARS, Item, Reason, RefusalError, Refused, Skipped, Unread
+from .text import fault_in
 
 HEADER_WITHIN_LINES = 20
 _NUMBER = re.compile(r"[-+]?\d[\d.:/ TZ+-]*")
@@ -33,7 +31,8 @@ _LONE_CR = "\ud800"
 
 csv.field_size_limit(2 * MAX_RECORD_CHARS)
 
-_Row = TypeVar("_Row")
+# A row's first line, its text, and its cells, which are none if `csv` could not split it.
+Row = tuple[int, str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -51,13 +50,9 @@ class Header:
         """How many of a post's fields it has a column for."""
         return sum(map(bool, self.layout.keys.values()))
 
-    @property
+    @cached_property
     def text_column(self) -> int:
         return self.names.index(self.layout.keys["text"][0])
-
-    def body(self, rows: Iterable[_Row]) -> Iterator[tuple[int, _Row]]:
-        """The lines or rows below the header, each with its number."""
-        return enumerate(islice(rows, self.start, None), self.start + 1)
 
     def misfit(self, row: Sequence[str]) -> str:
         return f"the row has {len(row)} cells and the header {len(self.names)}; check its quotes"
@@ -72,11 +67,14 @@ class Header:
         return self.names if width >= self._least_cells and not (surplus or self.later) else None
 
     def learn(self, cells: Sequence[str], options: ReadOptions) -> bool:
-        """Whether the row is a header with other columns, as in files that were joined."""
-        shared = len(self._name_set.intersection(cells))
+        """Whether the row is a header, perhaps with other columns, as in joined files."""
+        if _trimmed(cells) == self.names:
+            self.later.pop(len(self.names), None)
+            return True
+        shared = len(self.name_set.intersection(cells))
         if shared < 2 or 2 * shared < min(len(cells), len(self.names)):
             return False
-        if any(_NUMBER.fullmatch(cell) for cell in cells if cell not in self._name_set):
+        if any(_NUMBER.fullmatch(cell) for cell in cells if cell not in self.name_set):
             return False
         names = _trimmed(cells)
         other = Header(0, "", names, layout_of(names, tuple(options.columns.items())))
@@ -86,7 +84,7 @@ class Header:
         return True
 
     @cached_property
-    def _name_set(self) -> frozenset[str]:
+    def name_set(self) -> frozenset[str]:
         return frozenset(filter(None, self.names))
 
     def is_row_by_row(self, lines: Sequence[str]) -> bool:
@@ -114,6 +112,9 @@ def find_header(head: Sequence[str], is_table: bool, options: ReadOptions) -> He
     """`is_table` says that the file's name or a named column has ruled prose out."""
     headers = []
     for delimiter in DELIMITERS:
+        # A header with a text and two more fields, on the first line, cannot be bettered.
+        if any(header.start == 1 and header.known > 2 for header in headers):
+            break
         found = headers_in(map(cells_of, head, repeat(delimiter)), delimiter, options)
         headers += (
             header
@@ -144,6 +145,8 @@ def headers_in(rows: Iterable[Sequence[str]], delimiter: str, options: ReadOptio
         header = Header(index + 1, delimiter, cells, layout_of(cells, named))
         if header.layout.keys["text"] and not _is_a_row(header, above, options):
             headers.append(header)
+            if header.known > 2 and not above:
+                break
         above.append(cells)
     return headers
 
@@ -210,7 +213,7 @@ def _is_prose(header: Header, head: Sequence[str]) -> bool:
     if is_first and (is_tight or header.known > 1):
         return False
     below = list(islice(rows_of(head, header), 20))
-    fitting = sum(isinstance(row, list) and len(row) == len(header.names) for _, row in below)
+    fitting = sum(len(cells) == len(header.names) for _, _, cells in below)
     if is_tight or header.known > 1:
         return fitting < max(len(below) / 2, 1)
     return fitting < max(0.8 * len(below), 3) or any(" " in name for name in header.names)
@@ -219,96 +222,104 @@ def _is_prose(header: Header, head: Sequence[str]) -> bool:
 # Reading the rows.
 
 
-def read_rows(
-    header: Header, rows: Iterable[tuple[int, list[str] | RefusalError]], options: ReadOptions
-) -> Iterator[Item]:
+def row_reader(header: Header, options: ReadOptions) -> Callable[..., Skipped | Unread]:
+    """A function of the parts of a `Row`. All that no later row depends on is put off."""
     interpreter = Interpreter(options)
-    simple_names = _simple(header.names)
-    for number, row in rows:
-        if isinstance(row, RefusalError):
-            yield row.at(number)
-        elif not any(map(str.strip, row)) or _is_total(row, header):
+    known, simple = header.name_set, _simple(header.names)
+
+    def items(number: int, text: str, cells: list[str]) -> Iterator[Item]:
+        try:
+            cells = checked(text, cells, header)
+        except RefusalError as error:
+            yield error.at(number)
+            return
+        # A row that begins with a number is no header, no total and not empty.
+        if not cells[0].isdecimal() and _is_no_record(cells, header, simple):
             yield Skipped()
-        elif simplified(row[0]) == simple_names[0] and _simple(row) == simple_names:
-            header.later.pop(len(header.names), None)
-            yield Skipped()
-        elif header.learn(row, options):
-            yield Skipped()
-        elif names := header.names_for(row):
-            cells = row + [""] * (len(names) - len(row)) if len(row) < len(names) else row
-            record = dict(zip(names, cells, strict=False))
-            yield interpreter.later(interpreter.items(record, number))
+        elif names := header.names_for(cells):
+            cells += [""] * (len(names) - len(cells))
+            yield from interpreter.items(dict(zip(names, cells, strict=False)), number)
         else:
-            yield Refused(number, Reason.BAD_ROW, header.misfit(row))
+            yield Refused(number, Reason.BAD_ROW, header.misfit(cells))
+
+    def read(number: int, text: str, cells: list[str]) -> Skipped | Unread:
+        if not known.isdisjoint(cells) and header.learn(cells, options):
+            return Skipped()
+        return interpreter.later(items(number, text, cells), len(text))
+
+    return read
 
 
-def _is_total(row: Sequence[str], header: Header) -> bool:
-    """The line that a spreadsheet adds: its label outside the text column, and then sums."""
-    if not _TOTAL.fullmatch(row[0].strip()) or header.names[0] in header.layout.keys["text"]:
-        return False
-    return not any(character.isalpha() for cell in row[1:] for character in cell)
+def _is_no_record(cells: Sequence[str], header: Header, simple: list[str]) -> bool:
+    """An empty row, the header again, or a spreadsheet's line of sums."""
+    if simplified(cells[0]) == simple[0] and _simple(cells) == simple:
+        return True
+    if _TOTAL.fullmatch(cells[0].strip()) and header.text_column:
+        return not any(character.isalpha() for cell in cells[1:] for character in cell)
+    return not any(map(str.strip, cells))
 
 
 def _simple(cells: Sequence[str]) -> list[str]:
     return ",".join(map(simplified, cells)).rstrip(",").split(",")
 
 
-def rows_of(lines: Iterable[str], header: Header) -> Iterator[tuple[int, list[str] | RefusalError]]:
-    """Each row of the body, with its first line's number. A stray quote costs only its line."""
-    numbered, delimiter, width = header.body(lines), header.delimiter, len(header.names)
-    put_back: deque[tuple[int, str]] = deque()
-    taken: list[tuple[int, str]] = []
+def rows_of(lines: Iterable[str], header: Header) -> Iterator[Row]:
+    """The rows below the header, each for `checked`. A stray quote costs only its line."""
+    lines, number = islice(lines, header.start, None), header.start + 1
+    taken: list[str] = []
+    again: Iterator[str] = iter(())
 
     def feed() -> Iterator[str]:
         size = 0
-        while item := put_back.popleft() if put_back else next(numbered, None):
-            size = len(item[1]) + (size if taken else 0)
-            taken.append(item)
+        for line in chain(again, lines):
+            size = size + len(line) if taken else len(line)
+            taken.append(line)
             if size > MAX_RECORD_CHARS or len(taken) > _MAX_ROW_LINES:
                 raise csv.Error
-            yield _without_returns(item[1]) if "\r" in item[1] else item[1]
+            yield line.replace("\r", _LONE_CR) if "\r" in line else line
 
     while True:
+        reader = csv.reader(feed(), delimiter=header.delimiter, skipinitialspace=True, strict=True)
         try:
-            reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True)
             for cells in reader:
-                if len(taken) > 1 and (
-                    not header.names_for(cells) or header.is_row_by_row([line for _, line in taken])
-                ):
+                if len(taken) > 1 and (not header.names_for(cells) or header.is_row_by_row(taken)):
                     # More likely two stray quotes than one row, so the lines are read again.
                     raise csv.Error
                 if cells:
-                    yield taken[0][0], _checked(cells, taken, delimiter, width)
+                    yield number, "".join(taken), cells
+                number += len(taken)
                 taken.clear()
             return
         except csv.Error:
-            put_back.extendleft(reversed(taken[1:]))
-            yield taken[0][0], _unquoted(taken[0][1], delimiter, width)
+            yield number, taken[0], []
+            number, again = number + 1, iter([*taken[1:], *again])
             taken.clear()
 
 
-def _without_returns(line: str) -> str:
-    return line.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", _LONE_CR)
-
-
-def _checked(
-    cells: list[str], taken: list[tuple[int, str]], delimiter: str, width: int
-) -> list[str] | RefusalError:
-    for _, line in taken:
-        if fault := fault_in(line):
-            return fault
-    if width == 1 and any(cells[1:]):
+def checked(text: str, cells: list[str], header: Header) -> list[str]:
+    if fault := fault_in(text):
+        raise fault
+    if not cells:
+        return _with_loose_quotes(text.rstrip("\r\n"), header)
+    if len(header.names) == 1 and any(cells[1:]):
         # With a single column, a comma is part of the text.
-        return ["".join(line for _, line in taken)]
-    return [cell.replace(_LONE_CR, "\n") for cell in cells]
+        return [text]
+    return [cell.replace(_LONE_CR, "\n") for cell in cells] if "\r" in text else cells
 
 
-def _unquoted(line: str, delimiter: str, width: int) -> list[str] | RefusalError:
-    """Reads a line whose quotes are part of its text, as in: "Great" is the word."""
-    if fault := fault_in(line):
-        return fault
-    cells = [line] if width == 1 else line.rstrip("\r\n").split(delimiter)
-    wrapped = any(cell.strip().startswith('"') and cell.strip().endswith('"') for cell in cells)
-    if len(cells) == width and not wrapped and all(cell.count('"') % 2 == 0 for cell in cells):
-        return cells
-    return RefusalError(Reason.BAD_ROW, "a quote in this row is not closed, or not doubled")
+def _with_loose_quotes(line: str, header: Header) -> list[str]:
+    """A writer that does not double quotes leaves them in the text. So the other cells are split
+    off from both ends, and the text is what lies between them."""
+    mark, column = header.delimiter, header.text_column
+    after = len(header.names) - column - 1
+    cell = rf'((?:"[^"]*+"|[^{mark}"])*+)'
+    pattern = f"[{mark}]".join([cell] * column + ["(.*)"] + [cell] * after)
+    if found := re.fullmatch(pattern, line, re.S):
+        text, is_even = found[column + 1], found[column + 1].count('"') % 2 == 0
+        is_wrapped = len(text) > 1 and text[0] == text[-1] == '"'
+        # Without cells after it, an odd quote may open a text that goes on in the next line.
+        fits = (is_even or after) and f'"{mark}"' not in text
+        if fits if is_wrapped else is_even and (mark not in text or len(header.names) == 1):
+            cells = (re.sub(r'^"(.*)"$', r"\1", it, flags=re.S) for it in found.groups())
+            return [it.replace('\\"', '"') for it in cells]
+    raise RefusalError(Reason.BAD_ROW, "a quote in this row is not closed, or not doubled")

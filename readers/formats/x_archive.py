@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,12 @@ from ...processors.core.errors import UsageError
 from ..archives.source import DamagedFileError, Meter, Source, source_of
 from ..dates import parse_time
 from ..options import ReadOptions
-from ..refusals import Item, NotPostsError, RefusalError, Refused
+from ..refusals import NotPostsError, RefusalError, Unread
 from ..values import dig
-from .encoding import decoded
 from .json_document import document_objects
-from .objects import Found, interpreted
+from .jsonl import Found
+from .objects import interpreted
+from .text import decoded
 
 SCRIPT = re.compile(
     r"\s*(window\.YTD\.(?P<kind>\w+)\.part\d+|Grailbird\.data\.tweets_\w+)\s*=\s*(?=\[|\Z)"
@@ -75,13 +77,13 @@ class Account:
         self.is_known = True
         return True
 
-    def _learn_notes(self, objects: Iterable[Found]) -> None:
+    def _learn_notes(self, objects: Iterable[Any]) -> None:
         try:
-            for found in objects:
-                if isinstance(found, Refused):
-                    raise DamagedFileError(found.detail)
-                text = dig(found[1], "noteTweet.core.text")
-                second = _second(dig(found[1], "noteTweet.createdAt"))
+            for _, _, note in objects:
+                if isinstance(note, RefusalError):
+                    raise DamagedFileError(note.detail)
+                text = dig(note, "noteTweet.core.text")
+                second = _second(dig(note, "noteTweet.createdAt"))
                 if isinstance(text, str) and second and self.note_chars < _MAX_NOTE_CHARS:
                     self.notes[second].append(text)
                     self.note_chars += len(text) + 200
@@ -169,19 +171,18 @@ def is_clutter_in_folder(path: Path) -> bool:
 
 def read_script(
     kind: str | None, objects: Iterable[Found], account: Account, options: ReadOptions
-) -> Iterator[Item]:
+) -> Iterator[Unread]:
     if kind and kind not in _KINDS:
         raise NotPostsError(f"it is the {kind} file of an X archive, which holds no posts")
     options = replace(options, file=account.name if account.is_known else options.file)
-    return interpreted((_wrapped(kind, found, account) for found in objects), options)
 
+    def wrapped(line: int, chars: int, element: Any) -> Found:
+        if not (kind and isinstance(element, dict)):
+            return line, chars, element
+        account.complete(element.get("tweet", element))
+        return line, chars, {"ytd": kind, "element": element, "handle": account.handle}
 
-def _wrapped(kind: str | None, found: Found, account: Account) -> Found:
-    if isinstance(found, Refused) or not kind:
-        return found
-    line, element = found
-    account.complete(element.get("tweet", element))
-    return line, {"ytd": kind, "element": element, "handle": account.handle}
+    return interpreted(starmap(wrapped, objects), options)
 
 
 def _second(value: Any) -> int:

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from functools import cache, partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from ...processors.core.errors import UsageError, first_line
 from ..archives.source import LimitError, Source
 from ..options import ReadOptions
-from ..refusals import Item, NotPostsError, Reason, RefusalError, UnrecognisedError
-from .table import Header, best_of, headers_in, no_header, read_rows
+from ..refusals import Item, NotPostsError, Reason, Refused, Unread, UnrecognisedError
+from .table import Header, best_of, headers_in, no_header, row_reader
 
 _FIRST_NAME = re.compile(rb"\[Content_Types\]\.xml|_rels/|docProps/|xl/|mimetypeapplication/")
 
@@ -38,75 +38,63 @@ def starts_as_document(source: Source) -> bool:
 
 
 def is_workbook(listed: Sequence[zipfile.ZipInfo]) -> bool:
-    """Raises for the other documents."""
+    """Raises for the other documents, and for a workbook that is over a limit."""
     names = {info.filename for info in listed}
-    if "xl/workbook.xml" in names:
-        return True
-    if "[Content_Types].xml" in names or {"mimetype", "content.xml"} <= names:
-        raise UnrecognisedError("it is an office document other than xlsx; save it as xlsx or CSV")
-    return False
-
-
-def check_workbook(listed: Sequence[zipfile.ZipInfo]) -> None:
-    size, packed = sum(i.file_size for i in listed), sum(i.compress_size for i in listed)
-    sizes = [(size, packed), *((info.file_size, info.compress_size) for info in listed)]
-    if any(size > max(FREE_BYTES, MAX_RATIO * packed) for size, packed in sizes):
-        raise LimitError(f"it unpacks to over the limit of {MAX_RATIO} times its size for an xlsx")
+    if "xl/workbook.xml" not in names:
+        if "[Content_Types].xml" in names or {"mimetype", "content.xml"} <= names:
+            raise UnrecognisedError("it is an office document but no xlsx; save it as xlsx or CSV")
+        return False
+    sizes = [(info.file_size, info.compress_size) for info in listed]
+    for size, packed in [*sizes, map(sum, zip(*sizes, strict=True))]:
+        if size > max(FREE_BYTES, MAX_RATIO * packed):
+            raise LimitError(f"it unpacks to over the limit of {MAX_RATIO} times an xlsx's size")
     for mark, limit in (("sharedstrings", MAX_STRINGS_BYTES), ("styles", MAX_STYLES_BYTES)):
         if any(mark in info.filename.lower() and info.file_size > limit for info in listed):
             raise LimitError(f"its {mark} are over the limit of {limit >> 20} MiB; save it as CSV")
+    return True
 
 
-def _opened(file: BinaryIO) -> tuple[list[Any], Callable[[], Any]]:
-    """The sheets, and a function that opens the results of their formulas."""
+def sheets_of(file: BinaryIO) -> dict[str, Iterator[list[str]]]:
+    """Each sheet's rows, by its title."""
     from openpyxl import load_workbook
 
     load = partial(load_workbook, file, read_only=True, keep_links=False)
+    results = cache(partial(load, data_only=True))
     with _library():
-        return load().worksheets, cache(partial(load, data_only=True))
+        return {sheet.title: _rows(sheet, results) for sheet in load().worksheets}
 
 
-def workbook_rows(file: BinaryIO) -> list[Iterator[list[str]]]:
-    """Each sheet's cells as text."""
-    if not is_workbook(listed := zipfile.ZipFile(file).infolist()):
-        raise UnrecognisedError("it is a zip archive; give the file in it")
-    check_workbook(listed)
-    sheets, results = _opened(file)
-    return [_rows(sheet, results) for sheet in sheets]
-
-
-def read_sheets(file: BinaryIO, options: ReadOptions) -> Iterator[tuple[str, Iterator[Item]]]:
-    sheets, results = _opened(file)
-    headers: list[tuple[Any, list[Header]]] = []
-    first = ""
-    for sheet in sheets:
-        head = list(islice(_rows(sheet, results), _HEAD_ROWS))
-        filled = [" ".join(row).strip() for row in head if any(row)]
-        first = first or next(iter(filled), "")
-        headers += [(sheet, headers_in(head, "", options))] if filled else []
-    if headers and not any(found for _, found in headers):
-        raise UnrecognisedError(no_header(first, options))
+def read_sheets(
+    file: BinaryIO, options: ReadOptions
+) -> Iterator[tuple[str, Iterator[Item | Unread]]]:
+    sheets = sheets_of(file)
+    heads = {title: list(islice(rows, _HEAD_ROWS)) for title, rows in sheets.items()}
+    headers = {
+        title: headers_in(it, "", options) for title, it in heads.items() if any(map(any, it))
+    }
+    if headers and not any(headers.values()):
+        first = next(filter(any, chain(*heads.values())))
+        raise UnrecognisedError(no_header(" ".join(first).strip(), options))
     # Beside a real table, a sheet with a lone "Comment" or "Text" in it is one of notes.
-    best = max((header.known for _, found in headers for header in found), default=0)
-    for sheet, found in headers:
+    best = max((header.known for header in chain(*headers.values())), default=0)
+    for title, found in headers.items():
         found = [h for h in found if best == 1 or h.known > 1 or not h.layout.text_is_guessed]
-        yield sheet.title, _items(_rows(sheet, results), found, options)
+        yield title, _items(chain(heads[title], sheets[title]), found, options)
 
 
-def _items(rows: Iterator[list[str]], found: list[Header], options: ReadOptions) -> Iterator[Item]:
+def _items(
+    rows: Iterator[list[str]], found: list[Header], options: ReadOptions
+) -> Iterator[Item | Unread]:
     if not found:
         raise NotPostsError("the sheet has no column of posts")
     header = best_of(found, options)
-    width, text = len(header.names), header.text_column
-
-    def fitted(row: list[str]) -> list[str] | RefusalError:
+    width, read = len(header.names), row_reader(header, options)
+    for number, row in enumerate(islice(rows, header.start, None), header.start + 1):
         cells = (row + [""] * width)[:width]
-        if isinstance(cells[text], _Error):
-            return RefusalError(Reason.BAD_FIELD, f"Excel has made {cells[text]} of the text")
-        return ["" if isinstance(cell, _Error) else cell for cell in cells]
-
-    filled = ((number, fitted(row)) for number, row in header.body(rows) if any(row))
-    yield from read_rows(header, filled, options)
+        if isinstance(text := cells[header.text_column], _Error):
+            yield Refused(number, Reason.BAD_FIELD, f"Excel has made {text} of the text")
+        elif any(row):
+            yield read(number, text, ["" if isinstance(it, _Error) else it for it in cells])
 
 
 def _rows(sheet: Any, results: Callable[[], Any]) -> Iterator[list[str]]:
