@@ -84,7 +84,9 @@ def only_file(file: BufferedReader, meter: Meter) -> Source:
         listed = [it for it in listed if not (it.is_dir() or is_hidden(it.filename))]
         if len(listed) != 1:
             names = quoted([info.filename for info in listed])
-            raise UsageError(f"it holds {names}; give one file, and save a workbook as CSV")
+            raise UsageError(
+                f"it holds {names}; give one table or file, and save a workbook as CSV"
+            )
         _, source = next(listed_members(file, listed, meter, bool), ("", Source(())))
     if codec := codec_of(source):
         source = Source(unpack(source, codec, meter))

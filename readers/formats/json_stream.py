@@ -100,6 +100,8 @@ def streamed(texts: Iterable[str], line: int, is_first: bool) -> Iterator[Found]
                 raise fault
             events.clear()
             line += piece.endswith("\n")
+        if stack:
+            raise DamagedFileError("the JSON ends too early")
         parser.close()
     except (ijson.JSONError, UnicodeError, DamagedFileError) as error:
         # Its whole records are those of the outermost list that was not yet being handed over.
@@ -111,8 +113,7 @@ def streamed(texts: Iterable[str], line: int, is_first: bool) -> Iterator[Found]
             yield from pages(first if stack[first].key is None else next(lists, first))
         if isinstance(error, DamagedFileError):
             raise
-        if "premature EOF" in (cause := re.split(r"\\n|\n", str(error).removeprefix("b'"))[0]):
-            raise DamagedFileError("the JSON ends too early") from None
+        cause = re.split(r"\\n|\n", str(error).removeprefix("b'"))[0]
         problem = f"its JSON is broken on line {line}, and cannot be read further ({cause})"
         raise UsageError(problem) from None
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -11,9 +11,9 @@ from ...processors.core.errors import first_line, quoted
 from ..refusals import MAX_RECORD_CHARS, Reason, RefusalError, Refused, too_large
 from .text import MAX_SKIPPED_CHARS, endless, fault_in
 
-# A record's line and length, and then its objects, their JSON, a function that makes them, or why
-# there are none.
-Found = tuple[int, int, dict[str, Any] | list[Any] | str | Callable[[], Any] | RefusalError]
+# A record's line and length, and then its object, a list of them, their JSON as a `str`, a function
+# that makes them, or a RefusalError.
+Found = tuple[int, int, Any]
 
 # The slower parser also takes half an emoji, NaN and a raw tab, as collectors write them.
 LENIENT = json.JSONDecoder(strict=False)
@@ -51,6 +51,7 @@ def not_json(error: Exception) -> RefusalError:
 
 def objects_in(record: Any, line: int) -> Sequence[dict[str, Any] | Refused]:
     """Of the last part of a `Found`. A list of objects is a page of them."""
+    value: Any
     try:
         value = parsed(record) if type(record) is str else record() if callable(record) else record
     except RefusalError as error:
@@ -88,15 +89,15 @@ def json_lines(filled: Sequence[str], lines: Iterable[str]) -> Iterator[Found] |
     has_data = any(re.match(r"data: ?[{\[]|event: ?[\w.]+\s*$", line) for line in filled)
     if has_data and sum(bool(_FIELD.match(line)) for line in filled) >= 0.6 * len(filled):
         return _events(lines)
-    first, opening = filled[0].strip(), [line for line in filled if line.startswith("{")]
+    first = filled[0].strip()
+    opening = [line for line in (first, *filled[1:]) if line.startswith("{")]
     # A pretty-printed object may follow, where files were joined.
     if not filled[0].endswith("\n") or first.endswith(("[", "{")) or "{\n" in filled:
         return None
-    if first.startswith("[") and not (first.endswith("]") and filled[1:]):
-        return None
-    is_mostly = first.startswith(("{", "[{")) or 2 * len(opening) >= len(filled)
-    is_whole = (isinstance(objects_in(line, 0)[0], dict) for line in (first, *opening))
-    return records if is_mostly and any(is_whole) else None
+    is_mostly = first.startswith("{") or 2 * len(opening) >= len(filled)
+    is_whole = any(isinstance(objects_in(line, 0)[0], dict) for line in opening)
+    is_open_array = re.match(r"\[\s*\{", first) and not first.endswith("]")
+    return records if is_mostly and is_whole and not is_open_array else None
 
 
 def _events(lines: Iterable[str]) -> Iterator[Found]:

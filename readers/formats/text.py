@@ -4,6 +4,7 @@ Bytes that do not decode stay in the text as lone surrogates, so that only their
 """
 
 import codecs
+import json
 import logging
 import re
 from collections.abc import Iterable, Iterator
@@ -22,7 +23,8 @@ MAX_SKIPPED_CHARS = 256_000_000
 MAX_BLANK_LINES = 2_000_000
 UNDECODED = re.compile("[\udc80-\udcff]")
 
-_DETECTED = "utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be gb18030 big5 cp932 cp949 cp1252"
+# The detector always has an answer. Any other is too often wrong, and so has to be named.
+_DETECTED = {"windows-1252": "cp1252", "GBK": "gb18030", "gb18030": "gb18030", "Big5": "cp950"}
 # An emoji's first surrogate, with its second or without, as Java and Python 2 write them.
 _HALF_EMOJI = re.compile(rb"\xed\xa0[\xbc-\xbe](\xed[\xb0-\xbf][\x80-\xbf])?")
 
@@ -33,7 +35,7 @@ def decoded(source: Source, encoding: str | None) -> Iterator[str]:
     # ASCII is the same in every encoding that has no zero bytes, and says nothing about which.
     while not encoding and (ahead := source.peek(CHUNK)) and ahead.isascii() and 0 not in ahead:
         yield next(chunks).decode()
-    encoding = encoding or _encoding_of(source.peek(2 * CHUNK))
+    encoding = encoding or _encoding_of(source.peek(4 * CHUNK))
     try:
         yield from codecs.iterdecode(chunks, encoding, "biaswatch")
     except UnicodeError as error:
@@ -41,19 +43,21 @@ def decoded(source: Source, encoding: str | None) -> Iterator[str]:
 
 
 def _encoding_of(sample: bytes) -> str:
+    if (marked := json.detect_encoding(sample)) != "utf-8":
+        return marked
     text = sample.decode("utf-8", "biaswatch")
-    others = len(text) - len(text.encode("ascii", "ignore"))
-    # Every detector rules UTF-8 out at one bad byte, which would garble a whole file.
-    if 2 * len(UNDECODED.findall(text)) <= others and 100 * sample.count(0) <= len(sample):
+    # Detectors rule UTF-8 out at one bad byte, which would garble the rest of the file.
+    if 2 * text.count("\udc80") <= len(text) - len(text.encode("ascii", "ignore")):
         return "utf-8"
-    import chardet
+    from chardetng_py import EncodingDetector
 
-    evidence = sample if 0 in sample else re.sub(rb"[\1-\x7f]{40,}", b" ", sample)
-    found = chardet.detect(evidence, include_encodings=_DETECTED.split(), compat_names=False)
-    encoding = found["encoding"] or "utf-8"
-    if not encoding.startswith("utf"):
-        log.warning("text that is not UTF-8 is read as %s; if it is not, set `encoding`", encoding)
-    return encoding
+    (detector := EncodingDetector()).feed(sample, last=False)
+    legacy = _DETECTED.get(detector.guess(tld=b"uk", allow_utf8=False))
+    # Windows-1252 is also its answer for Chinese with a bad byte.
+    if not legacy or (legacy == "cp1252" and re.search(rb"([\xb0-\xd7][\xa1-\xfe]){4}", sample)):
+        return "utf-8"
+    log.warning("a file that is not UTF-8 is read as %s; `encoding` overrules that", legacy)
+    return legacy
 
 
 def _keep_undecoded(error: UnicodeError) -> tuple[str, int]:

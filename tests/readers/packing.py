@@ -14,7 +14,7 @@ from biaswatch.processors.core.errors import UsageError
 from biaswatch.processors.core.records import Post
 from biaswatch.readers.options import ReadOptions
 from biaswatch.readers.parts import NotPostsError, read_parts
-from biaswatch.readers.refusals import Refused, Skipped
+from biaswatch.readers.refusals import Refused, Skipped, Unread
 
 PACKERS = [gzip.compress, bz2.compress, lzma.compress, zstandard.compress]
 
@@ -36,8 +36,13 @@ def parts_of(data, name="-", named=True, piped=False, meter=None, **options):
     return read_parts(file, name, named, ReadOptions(**options), meter)
 
 
+def items_of(part):
+    for found in part.items:
+        yield from found.items if isinstance(found, Unread) else [found]
+
+
 def read(data, **how):
-    items = (item for part in parts_of(data, **how) for item in part.items)
+    items = (item for part in parts_of(data, **how) for item in items_of(part))
     return [item for item in items if not isinstance(item, Skipped)]
 
 
@@ -50,7 +55,7 @@ def story(data, **how):
     told = []
     for part in parts_of(data, **how):
         try:
-            for item in part.items:
+            for item in items_of(part):
                 if isinstance(item, Post | Refused):
                     told.append(item.text if isinstance(item, Post) else item.reason)
         except UsageError as error:

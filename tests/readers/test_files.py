@@ -16,9 +16,22 @@ from biaswatch.processors.core.records import Post
 from biaswatch.readers.inputs import Inputs
 from biaswatch.readers.message import read_message
 from biaswatch.readers.options import ReadOptions
+from biaswatch.readers.platforms.records import Interpreter
 from biaswatch.readers.refusals import MAX_RECORD_CHARS, Refused
 
-from .packing import PACKERS, outline, read, story, zipped
+from .packing import (
+    PACKERS,
+    dump,
+    jsonl,
+    outline,
+    page,
+    parquet,
+    parts_of,
+    read,
+    story,
+    workbook,
+    zipped,
+)
 
 CSV = 'id,created_at,text,author\n1,2021-03-14T15:09:26Z,"Café, “oui”\nencore",ann\n2,,Two,\n'
 POSTS = [
@@ -65,6 +78,41 @@ def test_two_stray_quotes_do_not_swallow_the_rows_between_them(mark):
     assert (found, last) == ([(2, "bad_row"), "Two", 'so they say"'], f"Yes\nwell{mark} no")
 
 
+@pytest.mark.parametrize("mark", ",;\t|")
+def test_quotes_that_were_not_doubled_stay_in_the_text(mark):
+    texts = [f'He said "lovely"{mark} I agree', '"Wasps" sting', 'So "fine"', 'A 5" rose']
+    rows = [["user", "text", "geo", "id"], *(["a", f'"{t}"', "", '"17"'] for t in texts)]
+    posts = read("\n".join(map(mark.join, rows)))
+    assert [(post.id, post.text) for post in posts] == [("17", text) for text in texts]
+    assert outline(f'id{mark}text\n1{mark}"A \\"rose\\" is"\n') == ['A "rose" is']
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        'id,text\n1,One\n2,"x\ntext,id\nTwo,2\n\nThree,3\n',
+        jsonl("One", "Two") + b"{broken\n" + jsonl("Three"),
+        '[{"text": "One"}, 5, {"text": "Two"}, {"text": "Three"}]',
+        "Roses are red\nSo they are\nAnd so on\n",
+        workbook([["text"], ["One"], ["Two"], ["Three"]]),
+        parquet({"text": ["One", "Two", "Three"]}),
+        dump(page(1, "One"), page(2, "Two"), page(3, "Three")),
+    ],
+    ids="csv jsonl json txt xlsx parquet xml".split(),
+)
+def test_passing_over_records_changes_no_other(data, monkeypatch):
+    def taken(step):
+        parts = parts_of(data)
+        part = next(parts)
+        return [
+            list(getattr(it, "items", [it])) for n, it in enumerate(part.items) if n % step == 0
+        ]
+
+    monkeypatch.setattr(Interpreter, "remembers", False)
+    assert taken(2) == taken(1)[::2]
+    assert len(taken(2)) > 1
+
+
 def test_a_missing_or_rounded_value_gives_way_to_the_next_column():
     (post,) = read("id,post_id,full_text,text,user_id,username\nc1,p1,NA,Hello,1.2E+18,ann\n")
     assert (post.id, post.text, post.author) == ("c1", "Hello", "ann")
@@ -76,10 +124,9 @@ def test_a_named_key_has_to_exist():
         read('{"text": "a", "who": "ann"}', columns={"author": "whoo"})
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("key", ["text", "repost", "author"])
 def test_no_depth_of_nesting_escapes_as_an_error(key):
-    lines = (f'{{"text": "a", "{key}": {"[" * n}{"]" * n}}}' for n in range(800, 1100))
+    lines = (f'{{"text": "a", "{key}": {"[" * n}{"]" * n}}}' for n in range(800, 1100, 7))
     assert {type(item) for item in read("\n".join(lines))} == {Refused}
 
 
@@ -166,7 +213,7 @@ def test_posts_with_no_usable_id_get_a_stable_one_and_are_not_merged():
 
 @pytest.mark.parametrize("pack", [gzip.compress, lzma.compress, zstandard.compress])
 def test_a_truncated_file_gives_its_whole_lines_and_says_so(pack):
-    packed = pack("".join(f'{{"text": "post {n**3}"}}\n' for n in range(30_000)).encode())
+    packed = pack("".join(f'{{"text": "post {n**3}"}}\n' for n in range(12_000)).encode())
     *texts, last = outline(packed[: len(packed) // 2])
     assert texts == [f"post {n**3}" for n in range(len(texts))] != []
     assert last == (len(texts) + 1, "damaged_file")

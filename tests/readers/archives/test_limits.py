@@ -13,7 +13,7 @@ import pytest
 import zstandard
 
 from biaswatch.readers.archives.source import Meter
-from biaswatch.readers.formats.lines import read_lines
+from biaswatch.readers.parts import read_lines
 
 from ..packing import PACKERS, dump, jsonl, page, parquet, story, tarred, workbook, zipped
 

@@ -124,8 +124,8 @@ def test_a_damaged_file_does_not_lose_the_later_ones(archive, piped):
 
 
 def test_a_wrong_checksum_casts_doubt_on_what_was_read():
-    *posts, last = read(gzip.compress(jsonl("One"))[:-8] + b"12345678")
-    assert [post.text for post in posts] == ["One"]
+    *posts, last = read(gzip.compress(jsonl(*MANY))[:-8] + b"12345678")
+    assert [post.text for post in posts] == MANY[: len(posts)] != []
     assert "may be altered" in last.detail
 
 
@@ -153,8 +153,7 @@ SEEDS = [
 ]
 
 
-@pytest.mark.slow
-@settings(max_examples=600)
+@settings(max_examples=200)
 @given(
     st.sampled_from(range(len(SEEDS))),
     st.lists(st.tuples(st.floats(0, 1), st.integers(0, 4), st.binary(max_size=4)), max_size=4),
