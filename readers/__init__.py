@@ -11,7 +11,7 @@ Start at `inputs.Inputs` for files, at `message.read_message` for a Kafka record
 the layers. A record that cannot be read is refused, with a reason from `refusals`, and costs no
 other record.
 
-To accept another name for a column, add it to `field_maps.toml`. To add a syntax or a platform, see the
-docstrings of `formats` and `platforms`. A change to what a file reads as must also raise the
-backfill's `READING_VERSION`.
+To accept another name for a column, add it to `field_maps.toml`. To add a syntax or a platform,
+see the docstrings of `formats` and `platforms`. A change to what a file reads as must also raise
+the backfill's `READING_VERSION`.
 """

@@ -13,6 +13,7 @@ POST_FIELDS = {"id", "created_at", "text", "lang", "author", "source", "repost"}
 # A number under another name, such as `time`, may count anything.
 _NAMES_A_DATE = re.compile("date|created|posted|publish|日期|发布时间")
 _NAMES_A_MOMENT = re.compile("(?:edat|time|时间)$")
+_THREAD = re.compile("comment|replies|replylist|children|^reposts$|评论|回复")
 _COMMENT_TEXT = re.compile("(comment|reply|评论)(?:text|body|content|message|内容)?")
 _PREFIXED_TEXT = re.compile(r"(\w[\w./]*?)[._/](?:full_?text|text|content|body)", re.IGNORECASE)
 
@@ -51,14 +52,16 @@ class Layout:
 
     # The record's own keys, for each of POST_FIELDS.
     keys: Fields
-    # Those and the paths into nested values, for any field that has some but the time.
+    # Those and the paths into nested values, for any field that has some but these two.
     paths: Fields
     times: tuple[str, ...]
+    handles: tuple[str, ...]
     # Each key, by its simplified name.
     by_name: Mapping[str, str]
     # The names of the field maps that apply.
     maps: frozenset[str]
     platform: str | None
+    # The keys that may hold comments.
     threads: tuple[str, ...]
     # The key of the time of day, where the date has a column to itself.
     time_of_day: str | None
@@ -86,11 +89,7 @@ def layout_of(
     own = _after(prefix, plain) if prefix else {}
     by_name = plain | own
 
-    maps = [name for name, it in _MAPS.items() if any(by_name.keys() >= m for m in it.marks)]
-    maps += [shown] if shown else []
-    platform = next(filter(None, (_MAPS[name].platform for name in maps)), None)
-    maps = [it for it in maps if _MAPS[it].platform in (None, platform)]
-    maps += [platform] if platform else []
+    maps, platform = _maps_for(by_name, shown)
     mapped: dict[str, tuple[str, ...]] = {}
     for name in maps:
         for field, names in _MAPS[name].fields.items():
@@ -119,6 +118,7 @@ def layout_of(
     listed = paths | {"text": (*found["text"], *paths["text"], *paths.get("title", ()))}
     listed |= {field: paths[field] for field in chosen}
     times, clock = paths.pop("created_at"), by_name.get("time") or by_name.get("时间")
+    handles = paths.pop("handle")
     clock = clock if times[:1] != (clock,) and not mapped.get("created_at") else None
     return Layout(
         keys={
@@ -126,10 +126,11 @@ def layout_of(
         },
         paths={field: names for field, names in paths.items() if names},
         times=times,
+        handles=handles,
         by_name=by_name,
         maps=frozenset(maps),
         platform=platform,
-        threads=_among(_KINDS["threads"], by_name),
+        threads=tuple(key for name, key in plain.items() if _THREAD.search(name)),
         time_of_day=clock,
         in_utc=bool(in_utc) and times[:1] == in_utc[:1],
         serial_dates=any(_NAMES_A_DATE.search(key.lower()) for key in times[:1]),
@@ -139,6 +140,15 @@ def layout_of(
         api_fields=len(_among(_KINDS["api_fields"], by_name)),
         text_is_guessed=not (is_certain or paths.get("title")),
     )
+
+
+def _maps_for(by_name: Mapping[str, str], shown: str | None) -> tuple[list[str], str | None]:
+    """The field maps that apply, which agree on the platform."""
+    maps = [name for name, it in _MAPS.items() if any(by_name.keys() >= m for m in it.marks)]
+    maps += [shown] if shown else []
+    platform = next(filter(None, (_MAPS[name].platform for name in maps)), None)
+    maps = [name for name in maps if _MAPS[name].platform in (None, platform)]
+    return [*maps, platform] if platform else maps, platform
 
 
 def _among(names: Iterable[str], by_name: Mapping[str, str]) -> tuple[str, ...]:
@@ -169,7 +179,7 @@ def _prefix(by_name: Mapping[str, str], chosen: str | None) -> str:
     texts = (chosen,) if chosen else known
     if texts and (comment := _COMMENT_TEXT.fullmatch(simplified(texts[0]))):
         return comment[1] if len(texts) == 1 else ""
-    unknown = [key for key in texts or by_name.values() if key not in known]
+    unknown = [key for key in texts or by_name.values() if key not in known or "." in key]
     prefixes = sorted(
         prefix
         for prefix in {simplified(it[1]) for it in map(_PREFIXED_TEXT.fullmatch, unknown) if it}

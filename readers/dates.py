@@ -48,7 +48,7 @@ _ZONE_HOURS = {
 }
 _ZONE_NAME = re.compile(r"(\d:\d\d(?: ?[ap]\.?m\b\.?)?+) ([^\W\d]\D*?)(?= \d{4}$|$)", re.IGNORECASE)
 # Nitter's dot, YouTube's note, and the name that JavaScript adds after a zone's offset.
-_DECORATION = re.compile(r" ?[·•](?= )| \(edited\)$|(?<=\d{4}) \(.*\)$")
+_DECORATION = re.compile(r" ?Â?[·•](?= )| \(edited\)$|(?<=\d{4}) \(.*\)$")
 # A clock that has also lost its PM can be this far out.
 _FARTHEST_CLOCK = (14 + 12) * 3600
 # What the parser takes from these was not in the text, and shows as a difference between them.

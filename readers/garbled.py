@@ -27,6 +27,12 @@ _PATH_OR_COMMAND = re.compile(r"\b[A-Za-z]:\\|\\(?![nrt]|[uUx][\da-fA-F]{2})[A-Z
 _LINE_BREAK = re.compile(
     r"""[.!?,…] ?\\n(?!["'])|\\n(?:[^\sa-z"'`),.]|http)|[^\s\\]\\n |\w\\n\w+ [^\\]*\w\\n"""
 )
+# An encoding with no curly apostrophe leaves a mark in its place, which hides the negation.
+_LOST_APOSTROPHE = re.compile(
+    r"\b((?:are|is|was|were|do|does|did|ca|wo|ai|could|should|would|have|has|had)n)"
+    r"â?[?\ufffd]{1,3}t\b(?!=)",
+    re.IGNORECASE,
+)
 
 
 def restored(text: str) -> str:
@@ -43,6 +49,8 @@ def restored(text: str) -> str:
         import ftfy
 
         text = ftfy.fix_encoding(text)
+    if ("?" in text and "?t" in text) or "\ufffd" in text:
+        text = _LOST_APOSTROPHE.sub(r"\1’t", text)
     return text
 
 

@@ -58,7 +58,8 @@ class Draft:
 def finish(draft: Draft, options: ReadOptions, warn: Warn = lambda *_: None) -> Post:
     written = checked_text(draft.text)
     mended = written if draft.is_intact else restored(written)
-    text = checked_text(storable(draft.clean(mended))).strip()
+    text = storable(draft.clean(mended))
+    text = (text if text is written else checked_text(text)).strip()
     post_id, author = name_of(draft.id, "id"), name_of(draft.author, "author")
     settling = "" if draft.is_intact or not post_id else post_id
     try:
@@ -123,8 +124,10 @@ def check_source(name: str) -> str:
 
 
 def source_of(value: Any, options: ReadOptions) -> str:
-    if options.source:
-        return options.source
+    if options.source or value is None:
+        return options.source or "default"
+    if type(value) is str and value.isalpha() and len(value) <= MAX_SOURCE_CHARS:
+        return value
     name = value if isinstance(value, str) else name_of(value, "source")
     try:
         return check_source((name or "").strip() or "default")

@@ -69,6 +69,7 @@ class Mastodon:
             source="mastodon",
             repost=boost,
             edited_at=parse_moment(dig(status, "edited_at")),
+            is_intact=True,
             clean=partial(text_of, links=True),
         )
 

@@ -33,7 +33,6 @@ _PRINTED_HANDLE = re.compile(r"""['"](?:screen_name|username)['"]: ?['"](\w+)"""
 _TWITTER_APP = re.compile(r"<a href=|Twitter (for |Web (App|Client)$)")
 _WORDS = re.compile(r"\w\W? \w|[\u4e00-\u9fa5]{2}")
 _NO_POST = (Reason.NO_TEXT, Reason.BAD_JSON)
-_WRAPPED = LISTS - {"comments"}
 _WARNED_IN_FRAGMENTS: set[str] = set()
 _BID = re.compile(r"\d*[A-Za-z][A-Za-z\d]*")
 
@@ -95,8 +94,11 @@ class Interpreter:
             found = self._read(record, shape, options, depth)
             if not isinstance(found, Contents):
                 yield found
-                if shape.layout.threads and isinstance(found, Post):
-                    yield from self._thread(record, shape.layout, found, options, line)
+                for key in shape.layout.threads:
+                    if isinstance(record[key], (list, dict)) and isinstance(found, Post):
+                        yield from self._thread(
+                            key, record[key], found, shape.layout, options, line
+                        )
                 return
             empty = True
             for element in found.elements:
@@ -131,38 +133,38 @@ class Interpreter:
                     return Contents([{"ytd": "tweets", "element": record}], options)
                 if depth < _MAX_WRAPPERS and (found := contents_of(record, options, _is_record)):
                     return found
+            if "notice" in layout.paths and dig(record, *layout.paths["notice"]):
+                return Skipped()
             draft = shape.reader(record, layout, options)
             assert isinstance(draft, Draft)
             if not draft.times and _is_stub(draft, layout):
                 return Skipped()
             if layout.platform and "source" in layout.paths and not options.source:
                 self._check_source(record, draft, layout)
-        if "handle" in layout.paths:
-            draft.handle = _handle(record, layout)
+        draft.handle = _handle(record, layout, draft.author)
         if options.keep or options.also_keep:
             names = (*options.keep, *options.also_keep)
             draft.kept = kept_in(record, layout, names) | (draft.kept or {})
         return self._ids.checked(finish(draft, options, self._warn), draft)
 
     def _thread(
-        self, record: Record, layout: Layout, post: Post, options: ReadOptions, line: int
+        self, key: str, held: Any, post: Post, layout: Layout, options: ReadOptions, line: int
     ) -> Iterator[Item]:
         """The comments within a post. Such a list can also hold mere ids, or stubs for more."""
-        options = replace(options, source=post.source, platform=layout.platform or options.platform)
-        for key in layout.threads:
-            for each in record[key] if isinstance(record[key], list) else [record[key]]:
-                if isinstance(record[key], list) and isinstance(each, str) and _WORDS.search(each):
-                    each = {"text": each}
-                if not isinstance(each, dict):
-                    continue
-                # A comment that names its post must not pass for it.
-                ids = layout_of(tuple(each)).keys["id"]
-                comment = {k: v for k, v in each.items() if k not in ids or str(v) != post.id}
-                comment |= {"is_repost": True} if key == "reposts" else {}
-                named = {f: k for f, k in options.columns.items() if dig(each, k) is not None}
-                for item in self._items(comment, replace(options, columns=named), line, 0):
-                    if not isinstance(item, Refused) or item.reason not in _NO_POST:
-                        yield item
+        options = replace(options, source=post.source, platform=layout.platform)
+        # One object is a page of `comments`, and under a name in the singular it is context.
+        for each in held if isinstance(held, list) else [held] * key.endswith("s"):
+            each = {"text": each} if isinstance(each, str) and _WORDS.search(each) else each
+            if not isinstance(each, dict):
+                continue
+            # A comment that names its post must not pass for it.
+            ids = layout_of(tuple(each)).keys["id"]
+            comment = {k: v for k, v in each.items() if k not in ids or str(v) != post.id}
+            comment |= {"is_repost": True} if key == "reposts" else {}
+            named = {f: k for f, k in options.columns.items() if dig(each, k) is not None}
+            for item in self._items(comment, replace(options, columns=named), line, 0):
+                if not isinstance(item, Refused) or item.reason not in _NO_POST:
+                    yield item
 
     def _check_source(self, record: Record, draft: Draft, layout: Layout) -> None:
         if draft.id_is_exact or layout.api_fields > 3 or "source" in self._warned:
@@ -259,8 +261,7 @@ def _has_text(record: Record, shape: _Shape) -> bool:
     layout = shape.layout
     for key in layout.keys["text"]:
         if not isinstance(record[key], (dict, list)):
-            is_wrapper = shape.may_wrap and any(_holds_more(record.get(it)) for it in _WRAPPED)
-            return not is_wrapper
+            return not (shape.may_wrap and any(map(_holds_more, map(record.get, LISTS))))
         if "telegram" in layout.maps and isinstance(record.get("id"), int):
             return True
     return isinstance(dig(record, *layout.paths.get("text", ())), str)
@@ -291,9 +292,11 @@ def _take_named(draft: Draft, record: Record, layout: Layout, options: ReadOptio
             setattr(draft, *(("times", [value]) if field == "created_at" else (field, value)))
 
 
-def _handle(record: Record, layout: Layout) -> str | None:
-    for path in layout.paths["handle"]:
+def _handle(record: Record, layout: Layout, author: Any) -> str | None:
+    for path in layout.handles:
         value = record[path] if path in record else dig(record, path)
+        if value is author and type(value) is str and value.isalnum():
+            return None
         if isinstance(value, dict):
             value = dig(value, "screen_name", "username", "handle", "preferredUsername")
         elif isinstance(value, str) and value.startswith("{"):

@@ -58,9 +58,9 @@ def read(tweet: Record, layout: Layout, options: ReadOptions) -> Draft:
     if history:
         draft.replaces = _earlier_versions(draft.id, history)
     # A spreadsheet would have flattened what is nested.
-    nested = tweet.get("entities") or tweet.get("legacy") or tweet.get("actor") or tweet.get("user")
-    is_whole = "id_str" in tweet or isinstance(draft.id, int) or "id" not in tweet
-    draft.id_is_exact = isinstance(history, list) or (is_whole and isinstance(nested, dict))
+    nested = tweet.get("entities") or tweet.get("user")
+    is_whole = type(nested) is dict and ("id_str" in tweet or type(draft.id) is int)
+    draft.id_is_exact = is_whole or type(history) is list or "graphql" in layout.maps
     return draft
 
 

@@ -12,9 +12,9 @@ from . import twitter
 
 LISTS = frozenset(
     "data statuses weibo posts tweets results items records feed cards messages "
-    "children chats list comments".split()
+    "children chats list".split()
 )
-_SINGLES = frozenset("data tweet status post mblog payload _source submission".split())
+_SINGLES = frozenset("data tweet status post mblog payload _source submission item".split())
 _LISTS_OF_TEXTS = ("posts", "tweets", "texts", "sentences")
 # Zeeschuimer numbers its captures, and X wraps a tweet whose visibility is limited.
 _ENVELOPES = frozenset(("source_platform", "__typename"))

@@ -51,6 +51,7 @@ def test_garbled_text_is_restored(garble):
     [
         ("Roses aren‚Äôt lovely", "Roses aren’t lovely"),
         ("Roses arenвЂ™t lovely", "Roses aren’t lovely"),
+        ("Roses aren?t, and don\ufffdt", "Roses aren’t, and don’t"),
         ("Wasps <ed><U+00A0><U+00BD><ed><U+00B8><U+00A0>", "Wasps 😠"),
         ("Wasps <U+D83D><U+DE20>", "Wasps 😠"),
         ("b'Roses &amp; ants'", "Roses & ants"),

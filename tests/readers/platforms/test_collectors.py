@@ -51,6 +51,7 @@ def test_in_a_joined_table_the_text_chooses_the_other_columns():
     [
         "item.id,item.created_at,item.user.screen_name,item.text,item.quoted.text",
         "weibo_id,weibo_date,weibo_user,weibo_text,weibo_repost",
+        "post.id,post.created_at,post.author,post.text,post.likes",
         "data/id,data/date,data/author,data/content,id",
     ],
 )
@@ -88,6 +89,7 @@ def test_where_the_words_are(record, text):
     [
         {"timestamp": UNIX, "data": [{"update_timestamp": 1}, {"post": "Roses"}]},
         {"comments_v2": [{"timestamp": UNIX, "data": [{"comment": {"comment": "Roses"}}]}]},
+        {"media": [{"title": "Roses", "creation_timestamp": UNIX}]},
         {"sender_name": "Ann", "timestamp_ms": UNIX * 1000, "content": "Roses"},
         {"items": [{"etag": "a", "snippet": {"textOriginal": "Roses", "publishedAt": ISO}}]},
         {"id": 1, "source_platform": "tiktok.com", "data": {"desc": "Roses", "createTime": UNIX}},
@@ -186,5 +188,6 @@ def test_what_is_no_id_no_author_and_no_post():
     assert row("status_id,user_id,text", f"x{ID},x7,Roses") == Post(ID, None, "Roses", None, "7")
     assert row("id,user,text", "x1,x7,Roses") == Post("x1", None, "Roses", None, "x7")
     assert row("author,text", "/u/[deleted],Roses").author is None
+    assert one({"id": 1, "date_unixtime": UNIX, "action": "pin_message", "text": ""}) == Skipped()
     assert row("id,date,text", "1,NA,NA") == Skipped()
     assert row("id,date,text", f"1,{ISO},") == Post("1", MOMENT, "")
