@@ -31,8 +31,9 @@ def estimates(
         return end - start, round(total, 6), round(float(own @ score[start:end]) / total, 6)
 
     for start, middle, end in zip(cuts[::2], cuts[1::2], cuts[2::2], strict=False):
-        n, total, mean = zip(cell(start, middle), cell(middle, end), strict=True)
-        if (min(total) if sample.paired else total[1]) < least:
+        left, right = cell(start, middle), cell(middle, end)
+        if right[1] < least or (sample.paired and left[1] < least):
+            n, total, mean = zip(left, right, strict=True)
             yield BiasEstimate(*n, *total, *mean, None, None, None, "too_few_statements")  # pyright: ignore
         else:
             yield estimate(sample[np.arange(start, end)], cap, least)
