@@ -12,7 +12,7 @@ from contextlib import suppress
 # the most common ones in Mac Roman, Windows-1251 and code page 437.
 _AS_WESTERN = "\x80-\xbf" + bytes(range(0x80, 0xA0)).decode("cp1252", "ignore")
 _MOJIBAKE = re.compile(
-    f"[Â-ô‚√\uf8ffврΓ≡](?:(?<=[Â-ô])[{_AS_WESTERN}]|(?<=‚)[ÄÇù]|(?<=√)[©®°†º∂§≥±≠∫ü]"
+    f"[Â-ô‚√\uf8ffврΓ≡](?:(?<=[Â-ô])[{_AS_WESTERN}]|(?<=‚)[ÄÇù]|(?<=√)[©°†º∂§≥±≠∫ü]"
     "|(?<=\uf8ff)ü|(?<=в)Ђ|(?<=р)џ|(?<=Γ)Ç|(?<=≡)ƒ)"
 )
 _BYTES_LITERAL = re.compile(r"""b(['"])((?:\\(?:x[\da-f]{2}|[nrt\\'"])|(?!\1)[ -\[\]-~])*+)\1""")

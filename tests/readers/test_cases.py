@@ -12,7 +12,7 @@ from biaswatch.readers.options import ReadOptions
 
 FOLDER = Path(__file__).with_name("cases")
 CASES = json.loads((FOLDER / "expected.json").read_text("utf-8"))
-NOT_YET = ("unescaped-quotes-a.csv", "sarcasm-marker-a.jsonl")
+NOT_YET = ("sarcasm-marker-a.jsonl",)
 
 
 def cases(command):

@@ -234,7 +234,7 @@ def test_a_bad_file_fails_the_run_by_name_after_the_others_are_read(tmp_path, ca
     assert inputs.tally.records == 4
 
 
-texts = st.text('ab1 ,;|\t\n"\'\0é玫😀\u2028').map(str.strip)
+texts = st.text("ab1 ,;|\t\n\"'\0é玫😀\u2028").map(str.strip)
 
 
 @given(st.lists(texts, min_size=1), st.sampled_from(",;\t|"))

@@ -73,7 +73,7 @@ def test_clean_text_stays_as_it_is():
             "玫瑰，很美！（真的）",
             "IRMÃ É LINDA",
             "“Café”, « déjà » été…",
-            "√2 ≡ x",
+            "√2 ≡ Pre√®",
         ),
         *(r"See C:\new\Notes", r"\\server\new", r"docs\notes", r"type \n here", r"\nabla \times"),
         *(r"¯\_(ツ)_/¯ \o/", '"Roses are lovely"', "b'day of Ann's kids'", "<3 <de> <U+110000>"),
