@@ -7,14 +7,7 @@ from pathlib import Path
 
 from ..processors.core.errors import UsageError, quoted
 from .archives.compression import codec_of, unpack
-from .archives.source import (
-    DamagedFileError,
-    LimitError,
-    Member,
-    Meter,
-    Source,
-    source_of,
-)
+from .archives.source import DamagedFileError, LimitError, Member, Meter, Source, source_of
 from .archives.tar import is_tar, tar_members
 from .archives.zip import directory_of, is_zip, listed_members, streamed_members
 from .formats import x_archive

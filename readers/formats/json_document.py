@@ -1,17 +1,25 @@
-"""JSON that is not a record a line: arrays of any size, and objects one after another."""
+"""JSON that is not a record a line: arrays of any size, and objects one after another.
+
+A value that can be held is parsed whole. One that is too large, or cut short, goes through ijson,
+and its lists of records are handed over a page at a time, each within the objects that wrap it. So
+a page looks as a small file of the same kind would: {"name": "Club", "messages": [some of them]}.
+"""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
 from itertools import chain, islice
 from typing import Any
 
+from ...processors.core.errors import UsageError
 from ..archives.source import CHUNK, DamagedFileError, LimitError
-from ..refusals import MAX_RECORD_CHARS
-from .json_stream import streamed
+from ..columns import layout_of
+from ..refusals import MAX_RECORD_CHARS, too_large
 from .jsonl import LENIENT, Found, not_an_object, not_json
-from .text import fault_in
+from .text import endless, fault_in
 
 _KEY = r'"[^"\n]*"\s*'
 DOCUMENT = re.compile(
@@ -22,10 +30,14 @@ _BETWEEN = re.compile(r"[\s,;\[\]\ufeff]+")
 # After a whole record, this shows that it was only the start of one.
 _GOES_ON = re.compile(r'\s*+(:|,?\s*+"[^"\n]*+"\s*+:)')
 _MAX_BROKEN, _MAX_INDENT = 1000, 100
+_MAX_HELD_CHARS, _MAX_DEPTH = 2 * MAX_RECORD_CHARS, 200
+# ijson takes neither half an emoji nor NaN. Whole escapes are matched so as to be passed over.
+_UNPARSED = re.compile(
+    r'(\\[\\"]|\\ud[89ab]..\\ud[c-f]..)|(\\ud[89a-f]..)|": ?(?-i:NaN)(?=[,}\s])', re.I
+)
 
 
 def document_objects(texts: Iterable[str]) -> Iterator[Found]:
-    """Each record is parsed whole. At one that is too large or cut short, `streamed` takes over."""
     texts, damage, keys = filter(None, texts), None, None
     text, at, line, column, depth, broken = "", 0, 1, 0, 0, 0
 
@@ -66,7 +78,7 @@ def document_objects(texts: Iterable[str]) -> Iterator[Found]:
                 if more():
                     continue
                 rest = (text[start : start + CHUNK] for start in range(at, len(text), CHUNK))
-                yield from streamed(chain(["["][:depth], rest, texts), line, keys is None)
+                yield from _streamed(chain(["["][:depth], rest, texts), line, keys is None)
                 depth = 0
                 break
             if (broken := broken + 1) > _MAX_BROKEN:
@@ -91,3 +103,127 @@ def _next_record(text: str, at: int, column: int, keys: Any) -> int:
             if LENIENT.raw_decode(text, found.end())[0].keys() == keys:
                 return found.end()
     return 0
+
+
+@dataclass(slots=True)
+class _Open:
+    """An object or a list that has not ended."""
+
+    value: Any
+    start: int
+    key: str | None = None
+
+
+def _streamed(texts: Iterable[str], line: int, is_first: bool) -> Iterator[Found]:
+    """A value that `is_first` in its file may be a wrapper, which gives its records if cut."""
+    import ijson
+
+    stack: list[_Open] = []
+    at, handed, page_line = 0, 0, line
+
+    def is_large(depth: int) -> bool:
+        is_array = depth == 0 and isinstance(stack[0].value, list)
+        return is_array or at - stack[depth].start > MAX_RECORD_CHARS
+
+    def pages(deepest: int) -> Iterator[Found]:
+        nonlocal handed, page_line
+        for depth, held in enumerate(stack[: deepest + 1]):
+            page, held.value = held.value, _without_records(held.value)
+            if page != held.value:
+                for outer in reversed(stack[:depth]):
+                    page = [page] if outer.key is None else {**outer.value, outer.key: page}
+                yield page_line, at - handed, page
+                handed, page_line = at, line
+
+    def grown() -> Iterator[Found]:
+        nonlocal handed
+        taken, events[:] = events[:], []
+        for event, value in taken:
+            if event == "map_key":
+                stack[-1].key = value
+                continue
+            if event in ("start_map", "start_array"):
+                if len(stack) == _MAX_DEPTH:
+                    raise LimitError(f"its JSON is nested over the limit of {_MAX_DEPTH} levels")
+                stack.append(_Open({} if event == "start_map" else [], at))
+                continue
+            if ends := event in ("end_map", "end_array"):
+                if is_large(len(stack) - 1):
+                    yield from pages(len(stack) - 1)
+                    if stack.pop().start >= handed and event == "end_map":
+                        yield page_line, at - handed, too_large()
+                        handed = at
+                    continue
+                value = stack.pop().value
+            value = float(value) if type(value) is Decimal else value
+            if not stack or (not ends and len(stack) == 1 and stack[0].key is None):
+                yield line, at - handed, value if ends else not_an_object(value)
+                handed = at
+            elif stack[-1].key is None:
+                stack[-1].value.append(value)
+            else:
+                stack[-1].value[stack[-1].key] = value
+            if ends and stack and at - handed > CHUNK and is_large(len(stack) - 1):
+                yield from pages(len(stack) - 1)
+
+    events = ijson.sendable_list()
+    parser = ijson.basic_parse_coro(events, multiple_values=True)
+    try:
+        for piece in _parsable(texts):
+            if (at := at + len(piece)) - handed > _MAX_HELD_CHARS:
+                raise endless(_MAX_HELD_CHARS)
+            parser.send(piece.encode("utf-8", "surrogateescape"))
+            yield from grown()
+            line += piece.endswith("\n")
+        if stack:
+            raise DamagedFileError("the JSON ends too early")
+        parser.close()
+    except (ijson.JSONError, UnicodeError, DamagedFileError) as error:
+        yield from grown()
+        # Its whole records are those of the outermost list that was not yet being handed over.
+        if stack and (is_large(0) or (is_first and not _is_post(stack[0].value))):
+            first = max(filter(is_large, range(len(stack))), default=0)
+            lists = (
+                depth for depth in range(first, len(stack)) if _are_records(stack[depth].value)
+            )
+            yield from pages(first if stack[first].key is None else next(lists, first))
+        if isinstance(error, DamagedFileError):
+            raise
+        cause = re.split(r"\\n|\n", str(error).removeprefix("b'"))[0]
+        problem = f"its JSON is broken on line {line}, and cannot be read further ({cause})"
+        raise UsageError(problem) from None
+
+
+def _is_post(value: dict[str, Any]) -> bool:
+    """Its lists are of hashtags or pictures. An API's `message` is about the request."""
+    return bool(set(layout_of(tuple(value)).keys["text"]) - {"message"})
+
+
+def _are_records(value: Any) -> bool:
+    """In a list, or in an object that is keyed by their ids."""
+    if isinstance(value, dict) and value:
+        key = next(iter(value))
+        return bool(re.search(r"\d", key)) and isinstance(value[key], dict)
+    return isinstance(value, list) and any(isinstance(each, dict | list) for each in value[:20])
+
+
+def _without_records(value: Any) -> Any:
+    if _are_records(value):
+        return type(value)()
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_records(it) for key, it in value.items() if not _are_records(it)}
+
+
+def _parsable(texts: Iterable[str]) -> Iterator[str]:
+    """Lines, or pieces of long ones that end outside any escape."""
+    held = ""
+    for text in texts:
+        if cut := max(map(text.rfind, ",}]\n")) + 1:
+            whole, held = held + text[:cut], ""
+            if "\\u" in whole or "NaN" in whole:
+                whole = _UNPARSED.sub(lambda m: m[1] or ("\ufffd" if m[2] else '": null'), whole)
+            yield from whole.splitlines(keepends=True)
+        if len(held := held + text[cut:]) > _MAX_HELD_CHARS:
+            raise endless(_MAX_HELD_CHARS)
+    yield held or " "

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from xml.parsers import expat
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
 from ...processors.core.errors import UsageError
 from ...processors.core.records import Post
@@ -21,7 +21,7 @@ from ..refusals import (
     Unread,
     too_large,
 )
-from .text import UNDECODED
+from .text import UNDECODED, endless
 
 _START = re.compile(
     r"\s*(<\?xml[^>]*>\s*)?(<!--.{0,2000}?-->\s*)?<(!DOCTYPE )?mediawiki[\s>\[]", re.S
@@ -30,8 +30,7 @@ _DECLARATION = re.compile(r"<\?xml [^>\n]*>")
 _REDIRECT = re.compile(r"\s*#\s*(REDIRECT|重定向|重新導向)", re.I)
 # Stands for bytes that did not decode, at which the XML parser would stop.
 _BAD = "\ufdd0"
-_MAX_DEPTH = 20
-_KEPT = frozenset("dbname base sitename namespace title ns id timestamp model text".split())
+_MAX_DEPTH, _MAX_HELD_CHARS = 20, 2 * MAX_RECORD_CHARS
 
 
 def is_mediawiki(start: str) -> bool:
@@ -39,123 +38,77 @@ def is_mediawiki(start: str) -> bool:
 
 
 def read_mediawiki(texts: Iterable[str], options: ReadOptions) -> Iterator[Unread]:
-    dump = _Dump()
-    for text in texts:
-        if "<!DOCTYPE" in text and not dump.site:
-            raise UsageError("it has a DTD, which no MediaWiki dump has; entities are not expanded")
-        error = dump.feed(UNDECODED.sub(_BAD, _DECLARATION.sub("", text)))
-        for page in dump.pages:
-            yield Unread(len(page.revision.get("text", "")), _items(page, options))
-        dump.pages.clear()
-        if error:
-            detail = f"the XML is broken, and is not read from here on ({error})"
-            yield Unread(0, [Refused(error.lineno, Reason.DAMAGED_FILE, detail)])
-            return
-    if len(dump.path) > 1:
-        raise DamagedFileError("the XML ends too early")
-
-
-@dataclass
-class _Page:
-    line: int
-    site: dict[str, str]
-    fields: dict[str, str] = field(default_factory=dict)
-    revision: dict[str, str] = field(default_factory=dict)
-
-
-class _Dump:
-    def __init__(self) -> None:
-        self.pages: list[_Page] = []
-        self.path: list[str] = []
-        self.site: dict[str, str] = {}
-        self._page, self._revision = _Page(0, {}), {}
-        self._text: list[str] = []
-        self._size = self._unparsed = 0
-        self._key = ""
-        self._parser = parser = expat.ParserCreate()
-        parser.buffer_text = True
-        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        parser.CharacterDataHandler = self._data
-        # Within an element of our own, a DTD is an error and dumps can follow one another.
-        parser.Parse("<dumps>")
-
-    def feed(self, text: str) -> expat.ExpatError | None:
-        self._unparsed += len(text)
-        if self._unparsed > MAX_RECORD_CHARS:
-            raise LimitError(f"an XML tag is over the limit of {MAX_RECORD_CHARS:,} characters")
-        try:
-            self._parser.Parse(text.encode("utf-8", "replace"))
-        except expat.ExpatError as error:
-            return error
-        return None
-
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        self.path.append(tag)
-        self._text, self._size, self._unparsed = [], 0, 0
-        if len(self.path) > _MAX_DEPTH:
-            raise LimitError(f"its XML is nested over the limit of {_MAX_DEPTH} levels")
-        if tag == "mediawiki":
-            self.site = {"lang": attributes.get("xml:lang", "")}
-        elif tag == "page":
-            self._page = _Page(self._parser.CurrentLineNumber, self.site)
-        elif tag == "revision":
-            self._revision = {}
-        elif tag == "redirect":
-            self._page.fields[tag] = ""
-        elif tag == "namespace":
-            self._key = attributes.get("key", "")
-
-    def _data(self, text: str) -> None:
-        if self._size <= MAX_RECORD_CHARS:
-            self._text.append(text)
-        self._size, self._unparsed = self._size + len(text), 0
-
-    def _end(self, tag: str) -> None:
-        self.path.pop()
-        parent, page = self.path[-1] if self.path else "", self._page
-        if tag == "page":
-            self.pages.append(page)
-        elif tag == "revision":
-            if self._revision.get("timestamp", "") >= page.revision.get("timestamp", ""):
-                page.revision = self._revision
-        elif tag == "namespace" and len(self.site) < 1000:
-            self.site[f"namespace {self._key}"[:30]] = "".join(self._text)[:200]
-        elif tag in _KEPT:
-            places = {"siteinfo": self.site, "page": page.fields, "revision": self._revision}
-            places.get(parent, {})[tag] = "".join(self._text)
-
-
-def _items(page: _Page, options: ReadOptions) -> Iterator[Item]:
+    parser: Any = XMLPullParser(("start", "end"))
+    # Within an element of our own, a DTD is an error and dumps can follow one another.
+    parser.feed("<dumps>")
+    path: list[Element] = []
+    number, start, held = 1, 0, 0
     try:
-        yield from _posts(page, options) or [Skipped()]
+        for piece in (piece for text in texts for piece in re.split("(?=<page>)", text)):
+            if "<!DOCTYPE" in piece and len(path) < 2:
+                raise UsageError("it has a DTD, which no MediaWiki dump has; entities are not read")
+            if (held := held + len(piece)) > _MAX_HELD_CHARS:
+                raise endless(_MAX_HELD_CHARS)
+            start = number if piece.startswith("<page>") else start
+            number += piece.count("\n")
+            parser.feed(UNDECODED.sub(_BAD, _DECLARATION.sub("", piece)).encode())
+            for event, element in parser.read_events():
+                element.tag = element.tag.rpartition("}")[2]
+                if event == "start":
+                    path.append(element)
+                    if len(path) > _MAX_DEPTH:
+                        raise LimitError(f"its XML is nested over the limit of {_MAX_DEPTH} levels")
+                elif path.pop().tag == "revision":
+                    # The tree is built ahead of its events, so later revisions may be half read.
+                    siblings = path[-1].findall("revision")
+                    ended = siblings[: siblings.index(element) + 1]
+                    for old in sorted(ended, key=lambda it: it.findtext("timestamp", ""))[:-1]:
+                        path[-1].remove(old)
+                    held = 0
+                elif element.tag == "page" and len(path) > 1:
+                    path[-1].remove(element)
+                    size, held = len(element.findtext("revision/text", "")), 0
+                    yield Unread(size, _items(element, path[1], start, options))
+    except ParseError as error:
+        detail = f"the XML is broken, and is not read from here on ({error})"
+        yield Unread(0, [Refused(error.position[0], Reason.DAMAGED_FILE, detail)])
+    else:
+        if len(path) > 1:
+            raise DamagedFileError("the XML ends too early")
+
+
+def _items(page: Element, site: Element, line: int, options: ReadOptions) -> Iterator[Item]:
+    try:
+        yield from _posts(page, site, options) or [Skipped()]
     except RefusalError as error:
-        yield error.at(page.line)
+        yield error.at(line)
 
 
-def _posts(page: _Page, options: ReadOptions) -> list[Post]:
-    site, fields, markup = page.site, page.fields, page.revision.get("text", "")
-    spaces = {name for key, name in site.items() if key.startswith("namespace") and name}
+def _posts(page: Element, site: Element, options: ReadOptions) -> list[Post]:
+    markup, title = page.findtext("revision/text", ""), page.findtext("title", "")
+    spaces = {it.get("key"): it.text or "" for it in site.iterfind("siteinfo/namespaces/namespace")}
     # The oldest dumps give a page's namespace only in its title.
-    prefix, colon, _ = fields.get("title", "").partition(":")
-    space = fields.get("ns", "1" if colon and prefix in spaces else "0").strip()
-    is_wikitext = page.revision.get("model", "wikitext") == "wikitext"
-    if space != "0" or "redirect" in fields or _REDIRECT.match(markup) or not is_wikitext:
+    prefix, colon, _ = title.partition(":")
+    space = page.findtext("ns", "1" if colon and prefix and prefix in spaces.values() else "0")
+    is_redirect = page.find("redirect") is not None or _REDIRECT.match(markup)
+    is_wikitext = page.findtext("revision/model", "wikitext") == "wikitext"
+    if space.strip() != "0" or is_redirect or not is_wikitext:
         return []
     if len(markup) > MAX_RECORD_CHARS:
         raise too_large()
     if _BAD in markup:
         raise RefusalError(Reason.BAD_ENCODING, "the bytes are not valid text")
-    if not (number := (fields.get("id") or fields.get("title", "")).strip()[:300]):
+    if not (number := (page.findtext("id") or title).strip()[:300]):
         raise RefusalError(Reason.BAD_FIELD, "the page has no id and no title")
-    host = re.sub(r"^\w+://|/.*", "", site.get("base", "").strip())[:100]
-    wiki = site.get("dbname", "").strip()[:100] or host or f"{site.get('lang', '')[:20]}wiki"
-    when = parse_time(page.revision.get("timestamp"))
-    lang = site.get("lang", "").partition("-")[0].lower()[:20] or None
+    tag = site.get("{http://www.w3.org/XML/1998/namespace}lang", "")[:20]
+    host = re.sub(r"^\w+://|/.*", "", site.findtext("siteinfo/base", "").strip())[:100]
+    wiki = site.findtext("siteinfo/dbname", "").strip()[:100] or host or f"{tag}wiki"
+    when, lang = parse_time(page.findtext("revision/timestamp")), tag.partition("-")[0].lower()
     source = options.source or ("wikipedia" if "wikipedia" in host or not host else "mediawiki")
-    hidden = [site.get(f"namespace {key}", "") for key in (6, 14)]
+    prose = plain_text(markup, [spaces.get("6", ""), spaces.get("14", "")])
     return [
-        Post(f"{wiki}:{number}" + (f":{part}" if part > 1 else ""), when, text, lang, None, source)
-        for part, text in enumerate(_in_pieces(plain_text(markup, hidden), MAX_TEXT_CHARS), 1)
+        Post(f"{wiki}:{number}" + f":{part}" * (part > 1), when, text, lang or None, None, source)
+        for part, text in enumerate(_in_pieces(prose, MAX_TEXT_CHARS), 1)
     ]
 
 

@@ -17,7 +17,7 @@ from ..platforms.weibo import wider_names
 from ..refusals import MAX_RECORD_CHARS, Item, Reason, RefusalError, Refused, Skipped, Unread
 from .text import fault_in
 
-HEADER_WITHIN_LINES = 20
+_HEADER_WITHIN_LINES = 20
 _NUMBER = re.compile(r"[-+]?\d[\d.:/ TZ+-]*")
 
 DELIMITERS = ",\t;|"
@@ -110,17 +110,13 @@ class Header:
 
 def find_header(head: Sequence[str], is_table: bool, options: ReadOptions) -> Header | None:
     """`is_table` says that the file's name or a named column has ruled prose out."""
-    headers = []
-    for delimiter in DELIMITERS:
-        # A header with a text and two more fields, on the first line, cannot be bettered.
-        if any(header.start == 1 and header.known > 2 for header in headers):
+    headers: list[Header] = []
+    for delimiter in sorted(DELIMITERS, key=head[0].count, reverse=True):
+        for found in headers_in(map(cells_of, head, repeat(delimiter)), delimiter, options):
+            if not _is_in_wider_table(found, head) and (is_table or not _is_prose(found, head)):
+                headers.append(found)
+        if any(header.known > 2 for header in headers):
             break
-        found = headers_in(map(cells_of, head, repeat(delimiter)), delimiter, options)
-        headers += (
-            header
-            for header in found
-            if not _is_in_wider_table(header, head) and (is_table or not _is_prose(header, head))
-        )
     return best_of(headers, options) if headers else None
 
 
@@ -135,19 +131,24 @@ def headers_in(rows: Iterable[Sequence[str]], delimiter: str, options: ReadOptio
     """The rows that could be the header: each names a text column."""
     named = tuple(options.columns.items())
     filled = ((index, cells) for index, row in enumerate(rows) if (cells := _trimmed(row)))
-    headers, above = [], []
-    for index, cells in islice(filled, HEADER_WITHIN_LINES):
+    headers, above = [], {}
+    for index, cells in islice(filled, _HEADER_WITHIN_LINES):
         if not headers and (names := sentiment140_names(cells)):
-            return [Header(index, delimiter, names, layout_of(names, named))]
+            # It has no header, so a row above with a number in it is a damaged post and no title.
+            start = next(
+                (at for at, row in above.items() if any(map(str.isdecimal, row[:2])) and row[2:]),
+                index,
+            )
+            return [Header(start, delimiter, names, layout_of(names, named))]
         # A second table has been joined to the first, whose rows are no titles.
         if any(len({*cells} & {*header.names} - {""}) > 1 for header in headers):
             break
         header = Header(index + 1, delimiter, cells, layout_of(cells, named))
-        if header.layout.keys["text"] and not _is_a_row(header, above, options):
+        if header.layout.keys["text"] and not _is_a_row(header, above.values(), options):
             headers.append(header)
-            if header.known > 2 and not above:
+            if header.known > 2:
                 break
-        above.append(cells)
+        above[index] = cells
     return headers
 
 
@@ -177,7 +178,7 @@ def _trimmed(row: Sequence[str]) -> tuple[str, ...]:
     return tuple(cells)
 
 
-def _is_a_row(header: Header, above: Sequence[Sequence[str]], options: ReadOptions) -> bool:
+def _is_a_row(header: Header, above: Iterable[Sequence[str]], options: ReadOptions) -> bool:
     """A cell of data can be "tweet" or "text" too, in a table whose own header was not known."""
     width = len(header.names)
     if not any(len(cells) == width and sum(map(bool, cells)) > 1 for cells in above):
@@ -234,7 +235,7 @@ def row_reader(header: Header, options: ReadOptions) -> Callable[..., Skipped | 
             yield error.at(number)
             return
         # A row that begins with a number is no header, no total and not empty.
-        if not cells[0].isdecimal() and _is_no_record(cells, header, simple):
+        if not cells[0].isdecimal() and _is_no_record(cells, header, simple, number):
             yield Skipped()
         elif names := header.names_for(cells):
             cells += [""] * (len(names) - len(cells))
@@ -250,8 +251,14 @@ def row_reader(header: Header, options: ReadOptions) -> Callable[..., Skipped | 
     return read
 
 
-def _is_no_record(cells: Sequence[str], header: Header, simple: list[str]) -> bool:
-    """An empty row, the header again, or a spreadsheet's line of sums."""
+def _is_no_record(cells: Sequence[str], header: Header, simple: list[str], number: int) -> bool:
+    """An empty row, the header again, a row of units below it, or a spreadsheet's line of sums."""
+    if (
+        number == header.start + 1
+        and len(cells) > header.text_column
+        and not cells[header.text_column].strip(" -")
+    ):
+        return not re.search(r"\d", "".join(cells))
     if simplified(cells[0]) == simple[0] and _simple(cells) == simple:
         return True
     if _TOTAL.fullmatch(cells[0].strip()) and header.text_column:

@@ -60,6 +60,7 @@ def sheets_of(file: BinaryIO) -> dict[str, Iterator[list[str]]]:
 
     load = partial(load_workbook, file, read_only=True, keep_links=False)
     results = cache(partial(load, data_only=True))
+    warnings.filterwarnings("ignore", module="openpyxl")
     with _library():
         return {sheet.title: _rows(sheet, results) for sheet in load().worksheets}
 
@@ -99,29 +100,22 @@ def _items(
 
 def _rows(sheet: Any, results: Callable[[], Any]) -> Iterator[list[str]]:
     """The results of formulas are a second reading of the sheet, made only if it has any."""
-    rows, computed = _cells(sheet), None
-    for number, row in enumerate(rows):
-        if number >= MAX_ROWS:
-            raise LimitError(f"the sheet has over Excel's limit of {MAX_ROWS:,} rows")
-        with _library():
+    computed = None
+    with _library():
+        for number, row in enumerate(_cells(sheet)):
+            if number >= MAX_ROWS:
+                raise LimitError(f"the sheet has over Excel's limit of {MAX_ROWS:,} rows")
             if computed is None and any(cell.data_type == "f" for cell in row):
                 computed = islice(_cells(results()[sheet.title]), number, None)
             pairs = zip(row, next(computed) if computed else row, strict=True)
             # A text that begins with = is stored as a formula that has no result.
-            shown = [_shown(cell if result.value is None else result) for cell, result in pairs]
-        yield shown
+            yield [_shown(cell if result.value is None else result) for cell, result in pairs]
 
 
 def _cells(sheet: Any) -> Iterator[Any]:
     # Writers often state a wrong size, at which the library would stop.
     sheet.reset_dimensions()
-    rows = sheet.iter_rows()
-    while True:
-        with _library():
-            row = next(rows, None)
-        if row is None:
-            return
-        yield row
+    return sheet.iter_rows()
 
 
 def _shown(cell: Any) -> str:
@@ -143,10 +137,9 @@ def _shown(cell: Any) -> str:
 
 @contextmanager
 def _library() -> Iterator[None]:
-    """The library raises errors of every kind on a damaged file, and warns of harmless ones."""
+    """The library raises errors of every kind on a damaged file."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        yield
     except UsageError:
         raise
     except Exception as error:

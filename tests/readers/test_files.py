@@ -50,6 +50,7 @@ POSTS = [
         *(pack(CSV.encode()) for pack in PACKERS),
         *(pack(CSV[:40].encode()) + pack(CSV[40:].encode()) for pack in PACKERS),
         "Export of posts\n\n" + CSV + ",,,\n\n",
+        CSV.replace("author\n", "author\n,(UTC),-,\n"),
         "sep=,\n" + CSV.rstrip(),
         CSV.replace("id,created_at,text,author", ' ID , "Created At" ,Full-Text,User_Name'),
         CSV.replace("\n2,", "\n\ufeffid,created_at,text,author\n2.0,NA").replace("\n1,", "\n'1',"),
@@ -161,6 +162,12 @@ def test_a_file_that_cannot_be_used_says_why(data, words):
 def test_a_table_with_no_header_is_read_if_it_is_sentiment140():
     row = '"4","{}","Mon May 11 03:17:40 UTC 2009","NO_QUERY","ann","{}"\n'
     assert outline(row.format(3, "Roses, yes") + row.format(4, "text")) == ["Roses, yes", "text"]
+
+
+def test_a_damaged_first_row_of_sentiment140_is_no_title():
+    row = '"4","{}","{}","NO_QUERY","ann","{}"\n'
+    data = row.format(3, "May\n11", "One") + row.format(4, "Mon May 11 03:17:40 UTC 2009", "Two")
+    assert outline("Export of May\n" + data) == ["One", "Two"]
 
 
 def test_joined_tables_are_each_read_by_their_own_header():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from biaswatch.processors.core.errors import UsageError
 from biaswatch.readers.archives.source import DamagedFileError
-from biaswatch.readers.formats import json_document, json_stream
+from biaswatch.readers.formats import json_document
 from biaswatch.readers.formats.json_document import document_objects
 from biaswatch.readers.refusals import Refused
 
@@ -89,8 +89,7 @@ def test_json_that_is_cut_anywhere_gives_its_whole_records_and_says_so(name):
 
 @pytest.fixture
 def small_limit(monkeypatch):
-    for module in (json_document, json_stream):
-        monkeypatch.setattr(module, "MAX_RECORD_CHARS", 100_000)
+    monkeypatch.setattr(json_document, "MAX_RECORD_CHARS", 100_000)
 
 
 def test_a_record_that_is_too_large_costs_only_itself(small_limit):

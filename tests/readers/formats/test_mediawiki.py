@@ -60,6 +60,11 @@ def test_damage_gives_the_pages_before_it_and_a_bad_byte_costs_one():
     assert story(data.encode().replace(b"?", b"\xff")) == ["One", "bad_encoding", "Thrée"]
 
 
+def test_a_dump_on_one_line_reads_the_same():
+    data = dump(page(1, "Old", "Newer", "Newest"), page(2, "Two"))
+    assert story(data.replace("\n", "")) == ["Newest", "Two"]
+
+
 def test_entities_are_not_expanded():
     with pytest.raises(UsageError, match="DTD"):
         read('<!DOCTYPE mediawiki [<!ENTITY a "b">]>' + dump(page(1, "a")))
