@@ -53,8 +53,9 @@ def read_text(
             start += piece if start else piece.lstrip("\ufeff")
             ends = piece.count("\n") + piece.count("\r")
             # JSON is told by less, and an array on one line must not be held.
-            is_enough = (ends > 1 and not piece.isspace()) or _ARRAY.match(start)
-            if len(start) > MAX_RECORD_CHARS or (is_enough and len(start) >= CHUNK / 4):
+            is_enough = (ends > 1 and not piece.isspace()) or _ARRAY.match(start, 0, 1000)
+            is_hopeless = len(start) > MAX_RECORD_CHARS or piece.startswith("\0" * 100)
+            if is_hopeless or (is_enough and len(start) >= CHUNK / 4):
                 break
     except (DamagedFileError, UsageError) as error:
         fault = error
