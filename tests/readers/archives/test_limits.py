@@ -62,7 +62,10 @@ HOSTILE = {
     "xz": (lambda: repeated(b"a b\n", lzma.compress), "decompression bomb"),
     "zstd": (lambda: repeated(b'{"text": "a"}\n', zstandard.compress), "decompression bomb"),
     "in a zip": (lambda: zipped({"a.txt.gz": repeated(b"a\n")}), "decompression bomb"),
-    "late": (lambda: repeated(b"a" * 1023 + b"\n", zstandard.compress, START), "decompression bomb"),
+    "late": (
+        lambda: repeated(b"a" * 1023 + b"\n", zstandard.compress, START),
+        "decompression bomb",
+    ),
     "endless line": (lambda: START + b"a" * 2 * MIB, "has not ended"),
     "blank lines": (lambda: START + b"\n" * 3 * MIB, "blank lines"),
     "overlap": (overlapping, "overlap"),
