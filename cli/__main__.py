@@ -19,7 +19,9 @@ def main() -> int:
     try:
         return command()
     finally:
-        gc.freeze()
+        # Triton, which torch loads, would print the objects that are left as leaks.
+        if "torch" not in sys.modules:
+            gc.freeze()
 
 
 if __name__ == "__main__":
