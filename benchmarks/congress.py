@@ -11,7 +11,14 @@ import tempfile
 from pathlib import Path
 
 from biaswatch.stream.kafka.broker import Broker
-from tests.harness import Daemon, biaswatch, contents, kafka_flags, largest_difference, wait_for
+from tests.harness import (
+    FreshDaemon,
+    biaswatch,
+    contents,
+    kafka_flags,
+    largest_difference,
+    wait_for,
+)
 from tests.services import ClickHouse, Kafka, Prometheus
 
 
@@ -33,7 +40,7 @@ def stream(corpus: Path, folder: Path, store: str, method: list[str]) -> None:
         broker = Broker((kafka.address,))
         print("feed:", biaswatch("feed", corpus, "--live", *kafka_flags(broker)).stdout.strip())
         with (
-            Daemon(broker, store, folder / "daemon.log", *method) as daemon,
+            FreshDaemon(broker, store, folder / "daemon.log", *method) as daemon,
             Prometheus(folder / "prometheus", [daemon.address]) as prometheus,
         ):
             daemon.wait_until_done(seconds=3600)

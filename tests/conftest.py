@@ -1,4 +1,6 @@
 import functools
+import gc
+import itertools
 import logging
 import os
 import uuid
@@ -46,6 +48,18 @@ def pytest_itemcollected(item):
     for mark, fixtures in MARKED_BY.items():
         if fixtures.intersection(item.fixturenames):
             item.add_marker(mark)
+
+
+def pytest_collection_finish():
+    """As the command does. Each full search of all that the tests import takes half a second."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000, 5, 2)
+
+
+def pytest_unconfigure():
+    """Triton would print the frozen objects as leaks."""
+    gc.unfreeze()
 
 
 @pytest.fixture(autouse=True)
@@ -128,6 +142,20 @@ def location(request, tmp_path):
     if request.param == "server":
         return request.getfixturevalue("server_location")
     return str(tmp_path / "store")
+
+
+def on_stores_in_turn(names, cases):
+    """For cases that ask the store the same queries, so that each needs only one kind of it."""
+    kinds = itertools.cycle([("server", [pytest.mark.services]), ("embedded", [])])
+    own = [
+        pytest.param(kind, *case, marks=marks, id=f"{kind}-{id}")
+        for (id, case), (kind, marks) in zip(cases.items(), kinds, strict=False)
+    ]
+    return pytest.mark.parametrize(["location", *names], own, indirect=["location"])
+
+
+# For a test whose queries others ask of both kinds. A server takes half the time.
+on_server_only = on_stores_in_turn([], {"only": ()})
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ import time
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
@@ -17,6 +18,7 @@ from biaswatch.sinks.clickhouse.connection import select
 from biaswatch.sinks.store import Store
 from biaswatch.stream.kafka.broker import Admin
 
+from .forked import Forked
 from .services import free_port
 from .sinks.samples import spelled
 
@@ -26,9 +28,14 @@ COMMAND = [sys.executable, "-m", "biaswatch.cli"]
 
 
 def biaswatch(*arguments, status=0, **options):
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options
-    )
+    """With any of subprocess's `options`, it starts a new interpreter."""
+    if options:
+        call = [*COMMAND, *map(str, arguments)]
+        done = subprocess.run(call, capture_output=True, text=True, check=False, **options)
+    else:
+        with NamedTemporaryFile("r") as out, NamedTemporaryFile("r") as err:
+            ended = Forked(arguments, err.name, out.name).wait()
+            done = subprocess.CompletedProcess(arguments, ended, out.read(), err.read())
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
@@ -63,10 +70,11 @@ class Daemon:
         self.address = f"127.0.0.1:{free_port()}"
         self.log = log
         arguments = [*kafka_flags(broker), "--group", broker.group, "--store", location, *flags]
-        with log.open("a") as file:
-            self.process = subprocess.Popen(
-                [*COMMAND, "run", *arguments, "--listen", self.address], stderr=file
-            )
+        self.process = self.start(["run", *arguments, "--listen", self.address])
+
+    def start(self, arguments):
+        self.log.touch()
+        return Forked(arguments, self.log)
 
     def __enter__(self):
         return self
@@ -87,12 +95,15 @@ class Daemon:
         return words in getattr(self.get(route), "text", "")
 
     def samples(self, name, **labels):
-        families = text_string_to_metric_families(getattr(self.get("/metrics"), "text", ""))
+        # Parsing the whole page would take longer than the daemon takes to write it.
+        lines = getattr(self.get("/metrics"), "text", "").splitlines(keepends=True)
+        own = "".join(line for line in lines if line.startswith((f"{name} ", f"{name}{{")))
+        families = text_string_to_metric_families(own)
         return [
             sample
             for family in families
             for sample in family.samples
-            if sample.name == name and labels.items() <= sample.labels.items()
+            if labels.items() <= sample.labels.items()
         ]
 
     def total(self, name, **labels):
@@ -116,6 +127,14 @@ class Daemon:
     def terminate(self):
         self.process.send_signal(signal.SIGTERM)
         return self.process.wait(60)
+
+
+class FreshDaemon(Daemon):
+    """In a new interpreter, as a user starts it."""
+
+    def start(self, arguments):
+        with self.log.open("a") as file:
+            return subprocess.Popen([*COMMAND, *arguments], stderr=file)
 
 
 def contents(location):

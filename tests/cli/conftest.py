@@ -1,3 +1,4 @@
+import functools
 import io
 import json
 import logging
@@ -8,6 +9,10 @@ from dataclasses import dataclass
 import pytest
 
 from biaswatch.cli.main import main
+from biaswatch.processors.extraction.parser import Parser
+from biaswatch.processors.scorers.choice import DEFAULT_SCORER, load_scorer
+
+_LOADED_ONCE = (DEFAULT_SCORER, "en_core_web_sm", "zh_core_web_sm")
 
 
 @dataclass
@@ -18,6 +23,20 @@ class Done:
     @property
     def lines(self):
         return [json.loads(line) for line in self.out.splitlines()]
+
+
+@functools.cache
+def _loaded(load, *given):
+    return load(*given)
+
+
+@pytest.fixture(autouse=True)
+def default_models_loaded_once(monkeypatch):
+    def once(load, name, *more):
+        return _loaded(load, name, *more) if name in _LOADED_ONCE else load(name, *more)
+
+    for load in (load_scorer, Parser):
+        monkeypatch.setattr(f"biaswatch.app.models.{load.__name__}", functools.partial(once, load))
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """A worker process, forked from one that has done the slow imports."""
 
-import multiprocessing
 import os
 import re
 import signal
@@ -10,16 +9,12 @@ import httpx
 import psutil
 from platformdirs import user_cache_path
 
+from ..forked import FORKS, start
 from ..harness import Daemon, kafka_flags, wait_for
 from . import probe
 
 AUTHOR_KEY = "the key of the fault suite's authors"
 QUICK = ("--scorer", "vader", "--lang", "en")
-
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
-    ["spacy", "biaswatch.cli.main", "biaswatch.web.server", "biaswatch.stream.kafka.daemon"]
-)
 
 
 class Worker(Daemon):
@@ -29,7 +24,7 @@ class Worker(Daemon):
         self.folder.mkdir(parents=True)
         self.folder.chmod(0o555)
         self.log.touch()
-        self.switches = _FORKS.RawValue(probe.Switches)
+        self.switches = FORKS.RawValue(probe.Switches)
         environment = {k: v for k, v in os.environ.items() if not k.startswith(("BIASW", "XDG_"))}
         # Nothing can be made below a file, even by root. The models are where they were.
         environment["HOME"] = str(self.log / "home")
@@ -38,8 +33,7 @@ class Worker(Daemon):
         arguments = ["run", *kafka_flags(broker), "--group", broker.group, "--store", location]
         arguments += ["--listen", "127.0.0.1:0", *QUICK, *flags]
         given = arguments, times, environment, self.folder, self.log, self.switches
-        self.process = _FORKS.Process(target=probe.main, args=given, daemon=True)
-        self.process.start()
+        self.process = start(FORKS.Process(target=probe.main, args=given, daemon=True))
 
     def __exit__(self, failure, *_):
         self.kill()

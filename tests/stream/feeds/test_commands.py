@@ -17,6 +17,7 @@ from biaswatch.stream.feeds.bluesky import Bluesky
 from biaswatch.stream.feeds.x import X
 from biaswatch.stream.kafka.broker import POST_PARTITIONS
 
+from ...forked import Forked
 from ...harness import COMMAND, Daemon, biaswatch, contents, kafka_flags, wait_for
 from ...services import free_port
 from .driver import follow
@@ -111,12 +112,9 @@ def test_feed_publishes_to_kafka_and_resumes_for_each_topic_by_itself(broker):
 class Laptop(Daemon):
     def __init__(self, log, *flags):
         self.address, self.log = f"127.0.0.1:{free_port()}", log
-        with log.open("a") as file:
-            self.process = subprocess.Popen(
-                [*COMMAND, "run", *flags, "--listen", self.address],
-                stderr=file,
-                env=os.environ | {"BIASWATCH_MASTODON_TOKEN": TOKEN},
-            )
+        log.touch()
+        env = os.environ | {"BIASWATCH_MASTODON_TOKEN": TOKEN}
+        self.process = Forked(["run", *flags, "--listen", self.address], log, env=env)
 
 
 @pytest.mark.models
