@@ -15,9 +15,8 @@ from biaswatch.app.settings import load_settings
 from biaswatch.processors.scorers.devices import choose_device
 
 from ..scaling import generated, json_lines
-from . import backfills, concepts, explorer, methods, scoring, streams
+from . import backfills, concepts, delays, explorer, methods, scoring, streams
 from .corpora import Corpus
-from .delays import delays
 from .plain import pipeline_on_base
 from .refreshing import refresh_cost
 
@@ -39,26 +38,15 @@ def chosen_corpora(given: argparse.Namespace, folder: Path) -> list[Corpus]:
     return [Corpus("en", folder / "posts")]
 
 
-def stream_rows(
-    services: streams.Stack, corpus: Corpus, device: str, rates: dict[str, float]
-) -> Rows:
-    """`rates` gets the full load of the method guarded, by language."""
+def stream_rows(services: streams.Stack, corpus: Corpus, device: str) -> Rows:
     for method in ("paper", "guarded"):
         flags = "--method", method, "--device", device
         # Into the same server, so that neither has ClickHouse on its own core.
         store = services.clickhouse.url(f"{corpus.lang}_{method}")
         seconds = backfills.backfill(corpus, store, 1, *flags).seconds
-        rates[corpus.lang], said = streams.drained(services, corpus, True, seconds, *flags)
+        said = streams.drained(services, corpus, True, seconds, *flags)
         yield f"{method}: stream, packed records", said
-    yield "guarded: one post a record", streams.drained(services, corpus, False, seconds, *flags)[1]
-
-
-def delay_rows(services: streams.Stack, corpus: Corpus, device: str, rate: float | None) -> Rows:
-    flags = "--method", "guarded", "--device", device
-    rate = rate or streams.drained(services, corpus, True, 0, *flags)[0]
-    for kind, embedded in (("server", False), ("embedded", True)):
-        said = delays(services, corpus, rate / 2, embedded, *flags)
-        yield f"guarded: delay at half load, {kind}", said
+    yield "guarded: one post a record", streams.drained(services, corpus, False, seconds, *flags)
 
 
 def window_rows(services: streams.Stack) -> Rows:
@@ -134,12 +122,11 @@ def main() -> None:
         if not {"stream", "delay", "windows", "memory"} & set(parts):
             return
         with streams.stack(folder) as services:
-            rates: dict[str, float] = {}
             for corpus in corpora:
                 if "stream" in parts:
-                    show(corpus.lang, stream_rows(services, corpus, device, rates))
+                    show(corpus.lang, stream_rows(services, corpus, device))
                 if "delay" in parts:
-                    show(corpus.lang, delay_rows(services, corpus, device, rates.get(corpus.lang)))
+                    show(corpus.lang, delays.compared(services, corpus, "--device", device))
             if "windows" in parts:
                 show("", window_rows(services))
             if "memory" in parts:

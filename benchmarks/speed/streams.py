@@ -16,7 +16,7 @@ from biaswatch.processors.core.records import Post
 from biaswatch.stream.kafka.broker import Broker
 from biaswatch.stream.kafka.daemon import prepare_topics
 from biaswatch.stream.kafka.publisher import publish
-from tests.harness import Daemon, wait_for
+from tests.harness import Daemon, FreshDaemon, wait_for
 from tests.services import ClickHouse, Kafka
 
 from .backfills import peak_bytes
@@ -40,7 +40,7 @@ class Stack:
     def worker(self, broker: Broker, *flags: str, embedded: bool = False) -> Daemon:
         store = str(self.folder / broker.group) if embedded else self.clickhouse.url(broker.group)
         with on_cores(CORES[:1]):
-            return Daemon(broker, store, self.folder / "log", *flags)
+            return FreshDaemon(broker, store, self.folder / "log", *flags)
 
 
 @contextmanager
@@ -55,11 +55,8 @@ def stack(folder: Path) -> Iterator[Stack]:
 
 def drained(
     services: Stack, corpus: Corpus, packed: bool, backfill_seconds: float, *flags: str
-) -> tuple[float, str]:
-    """A backlog of the whole corpus, from the worker's start until its windows hold it all.
-
-    Also gives the rate once the worker is ready, which is its full load.
-    """
+) -> str:
+    """A backlog of the whole corpus, from the worker's start until its windows hold it all."""
     broker, count = services.broker(), len(corpus.posts)
     if packed:
         publish(corpus.posts, broker)
@@ -71,14 +68,12 @@ def drained(
     started = time.monotonic()
     with services.worker(broker, *flags) as worker:
         worker.wait_until_ready()
-        ready = time.monotonic()
         wait_for(lambda: worker.total("biaswatch_posts_total") >= count, HOUR, 1)
-        full_load = count / (time.monotonic() - ready)
         worker.wait_until_done()
         seconds = time.monotonic() - started
         spent = {each: worker.total("biaswatch_stage_seconds_sum", stage=each) for each in _STAGES}
         peak = peak_bytes(psutil.Process(worker.process.pid))
-    return full_load, (
+    return (
         f"{count / seconds:,.0f} posts/s; {backfill_seconds / seconds:.0%} of the backfill; "
         f"{peak / 1e9:.2f} GB; {shares(spent, seconds)}"
     )
