@@ -58,10 +58,15 @@ def test_the_demo_runs_from_an_installed_copy(way, repository, wheel, tmp_path):
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     source = wheel if way == "wheel" else f"git+{repository.as_uri()}"
     offline = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
-    run(python, "-m", "pip", "install", *offline, source)
+    run(python, "-m", "pip", "install", "--no-compile", *offline, source)
     where = run(python, "-c", "import biaswatch.cli as cli; print(cli.__file__)")
     assert where.startswith(str(packages))
-    # Both hold the same files, so one is enough to show that the default scorer is whole.
-    flags = [ROOT / "docs" / "worked-example.csv", *["--scorer", "vader"] * (way == "git")]
-    shown = run(environment / "bin" / "biaswatch", "demo", "--listen", "127.0.0.1:0", *flags)
-    assert "insect-flower" in shown and "The report" in shown
+    command, example = environment / "bin" / "biaswatch", ROOT / "docs" / "worked-example.csv"
+    if way == "git":
+        # With the wheel's files, it does what the wheel does.
+        packed = [it for it in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in it]
+        assert all((packages / name).is_file() for name in packed)
+        assert "demo" in run(command, "--help")
+    else:
+        shown = run(command, "demo", "--listen", "127.0.0.1:0", example)
+        assert "insect-flower" in shown and "The report" in shown

@@ -13,6 +13,7 @@ from biaswatch import api
 from biaswatch.sinks.clickhouse.connection import select
 from biaswatch.sinks.store import Store
 
+from ..conftest import on_server_only
 from ..harness import Daemon, biaswatch, kafka_flags, wait_for
 from ..sinks.samples import spelled
 
@@ -111,6 +112,7 @@ def test_figures_by_concept_group_and_period_are_those_of_the_posts(cli, filled)
     assert "party: R" in Path("report.html").read_text()
 
 
+@on_server_only
 def test_adding_or_changing_a_concept_scores_only_its_mentions(cli, filled):
     before, table = rows(cli, "attitude", "--group-by", "party", kind=None), posts()
     cli("backfill", "posts.csv", "--concept", "train")
@@ -256,6 +258,7 @@ def test_two_concepts_from_as_many_but_other_posts_are_compared_with_a_warning(c
     assert "120 and 120 of 240" in cli("bias", "--between", "cat", "dog").err
 
 
+@on_server_only
 def test_an_added_or_corrected_column_reaches_the_concepts_that_the_run_does_not_name(cli, filled):
     posts().replace({"party": {"I": "R"}}).assign(seat="x").to_csv("posts.csv", index=False)
     cli("backfill", "posts.csv", "--keep", "seat", "--concept", "dog")

@@ -11,6 +11,7 @@ import pytest
 from biaswatch.sinks.clickhouse.connection import select
 from biaswatch.sinks.store import Store, Writer
 
+from ..conftest import on_stores_in_turn
 from ..harness import assert_same_contents, contents
 
 pytestmark = pytest.mark.models
@@ -66,12 +67,12 @@ def on_disk(location="biaswatch-store"):
         return repr(select(store.connection, "SELECT text FROM statements FINAL"))
 
 
-@pytest.mark.parametrize(
-    ("ids", "when"),
-    [
-        (range(1, 7), "2024-{month:02}-{day:02}T10:17:00Z"),
-        ([f"row_{n}" for n in range(0, 60, 10)], "2024-{month:02}-{day:02}"),
-    ],
+@on_stores_in_turn(
+    ["ids", "when"],
+    {
+        "timed": (range(1, 7), "2024-{month:02}-{day:02}T10:17:00Z"),
+        "dated": ([f"row_{n}" for n in range(0, 60, 10)], "2024-{month:02}-{day:02}"),
+    },
 )
 def test_files_whose_ids_are_row_numbers_keep_their_posts_and_ids(cli, location, ids, when):
     store = ("--store", location)
@@ -101,7 +102,7 @@ def test_overlapping_archives_count_once_whether_clipped_or_numbered_anew(cli, l
     assert len(posts(location)) == 9
 
 
-@pytest.mark.parametrize("change", [{"author": ""}, {"created_at": "2024-01-01"}])
+@on_stores_in_turn(["change"], {"author": [{"author": ""}], "day": [{"created_at": "2024-01-01"}]})
 def test_a_short_id_counts_once_where_one_archive_knows_less(cli, location, change):
     post = rows(1)[0] | {"id": 31000001}
     cli("backfill", save("a.csv", [post | change]), save("b.csv", [post]), "--store", location)
@@ -151,7 +152,7 @@ def test_a_text_that_one_file_repeats_is_several_posts(cli):
     assert len(posts()) == 8
 
 
-@pytest.mark.parametrize("ids", ["row numbers", "tweet ids", "none"])
+@on_stores_in_turn(["ids"], {it: [it] for it in ("tweet ids", "row numbers", "none")})
 def test_a_corrected_file_gives_the_store_that_it_would_have_given_at_once(cli, location, ids):
     right = rows(1, range(TWEET, TWEET + 6) if ids == "tweet ids" else range(1, 7))
     wrong = [dict(row) for row in right]

@@ -162,8 +162,12 @@ def pasted(texts, days, author="paster {}"):
 
 
 def shifts(statements):
+    return shifts_of(kinds_of(statements))
+
+
+def shifts_of(kinds):
     until = (START + timedelta(60)).date()
-    return watch(kinds_of(statements), 3, DriftSettings(), until)["explicit"].shifts
+    return watch(kinds, 3, DriftSettings(), until)["explicit"].shifts
 
 
 def sample_of(statements):
@@ -177,15 +181,16 @@ def steady():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("text", [ENGLISH, CHINESE])
-@pytest.mark.parametrize("change", list(CHANGES)[:5])
-def test_a_flood_of_near_copies_counts_as_one_of_exact_copies(steady, text, change):
+def test_a_flood_of_near_copies_counts_as_one_of_exact_copies(steady, text):
     days = np.repeat(range(40, 55), 40).tolist()
-    near = steady + pasted(flood(text, CHANGES[change], random.Random(0), len(days)), days)
     exact = steady + pasted([text] * len(days), days)
-    figure, same, calm = (estimate(sample_of(each), 3) for each in (near, exact, steady))
-    assert (figure.bias, figure.low) == pytest.approx((same.bias, same.low), abs=0.005)
-    assert figure.bias < calm.bias + 0.025 and figure.low < calm.bias
-    assert not shifts(near)
+    same, calm = (estimate(sample_of(each), 3) for each in (exact, steady))
+    for name in list(CHANGES)[:5]:
+        near = kinds_of(steady + pasted(flood(text, CHANGES[name], random.Random(0), 600), days))
+        figure = estimate(near["explicit"].sample, 3)
+        assert (figure.bias, figure.low) == pytest.approx((same.bias, same.low), abs=0.005), name
+        assert figure.bias < calm.bias + 0.025 and figure.low < calm.bias, name
+        assert not shifts_of(near), name
 
 
 def test_as_many_distinct_texts_are_a_shift(steady):

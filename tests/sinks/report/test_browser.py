@@ -23,13 +23,13 @@ DISTINCT_GLYPHS = """element => new Set([...'喜欢蜘蛛\u0378'].map(character 
 })).size"""
 
 
-@pytest.fixture
-def opened(browser, tmp_path):
+@pytest.fixture(scope="module")
+def opened(browser, tmp_path_factory):
     """Every page that is opened is also checked for requests, errors and dialogs."""
 
     @contextmanager
     def open_page(html, width=1200):
-        path = tmp_path / "report.html"
+        path = tmp_path_factory.mktemp("page") / "report.html"
         path.write_text(html, "utf-8")
         with browser.new_context(viewport={"width": width, "height": 800}, offline=True) as context:
             tab, requests, complaints = context.new_page(), [], []
@@ -43,20 +43,24 @@ def opened(browser, tmp_path):
     return open_page
 
 
-def test_markup_in_a_post_a_source_or_a_word_shows_as_text(opened, html):
-    with opened(html) as tab:
-        assert tab.locator("img, main script, #injected, .words i").count() == 0
-        assert tab.locator("blockquote p").first.inner_text().startswith(MARKUP)
-        assert MARKED_SOURCE in tab.locator("h1").inner_text()
-        assert MARKED_WORD in tab.locator(".words").first.inner_text()
-        assert not {"\u202e", "\u2067", "\x1b"} & set(tab.locator("body").inner_text())
+@pytest.fixture(scope="module")
+def tab(opened, html):
+    with opened(html) as page:
+        yield page
 
 
-def test_chinese_has_glyphs_of_its_own(opened, html):
-    with opened(html) as tab:
-        quote = tab.locator("blockquote p[lang=zh]").first
-        assert CHINESE in quote.inner_text()
-        assert quote.evaluate(DISTINCT_GLYPHS) == 5
+def test_markup_in_a_post_a_source_or_a_word_shows_as_text(tab):
+    assert tab.locator("img, main script, #injected, .words i").count() == 0
+    assert tab.locator("blockquote p").first.inner_text().startswith(MARKUP)
+    assert MARKED_SOURCE in tab.locator("h1").inner_text()
+    assert MARKED_WORD in tab.locator(".words").first.inner_text()
+    assert not {"\u202e", "\u2067", "\x1b"} & set(tab.locator("body").inner_text())
+
+
+def test_chinese_has_glyphs_of_its_own(tab):
+    quote = tab.locator("blockquote p[lang=zh]").first
+    assert CHINESE in quote.inner_text()
+    assert quote.evaluate(DISTINCT_GLYPHS) == 5
 
 
 def shifted_chart(tab):
@@ -66,32 +70,29 @@ def shifted_chart(tab):
     return chart
 
 
-def test_the_band_is_drawn_except_across_thin_days_and_gaps(opened, html):
-    with opened(html) as tab:
-        chart, start = shifted_chart(tab), datetime.combine(FIRST, time())
-        days = [str(start + timedelta(day)) for day in (5, 10.5, 12.5, 15, 21, 25)]
-        assert chart.evaluate(IN_BAND, days) == [True, False, False, True, False, True]
-        gap = chart.locator(".layer-below .shapelayer path")
-        assert gap.count() == 1 and gap.bounding_box()["width"] > 3
+def test_the_band_is_drawn_except_across_thin_days_and_gaps(tab):
+    chart, start = shifted_chart(tab), datetime.combine(FIRST, time())
+    days = [str(start + timedelta(day)) for day in (5, 10.5, 12.5, 15, 21, 25)]
+    assert chart.evaluate(IN_BAND, days) == [True, False, False, True, False, True]
+    gap = chart.locator(".layer-below .shapelayer path")
+    assert gap.count() == 1 and gap.bounding_box()["width"] > 3
 
 
-def test_a_shift_is_marked_on_its_day_and_leads_to_its_explanation(opened, html):
-    with opened(html) as tab:
-        chart = shifted_chart(tab)
-        box = chart.locator(".xy3 .point").first.bounding_box()
-        plot, middle = chart.locator(".nsewdrag").first.bounding_box(), box["x"] + box["width"] / 2
-        assert (middle - plot["x"]) / plot["width"] * DAY_COUNT == pytest.approx(SHIFT_DAY, abs=0.1)
-        tab.mouse.click(middle, box["y"] + box["height"] * 0.7, delay=100)
-        card = tab.locator(".shift:target")
-        assert "implicit bias fell" in card.inner_text() and "distinct authors" in card.inner_text()
-        assert card.locator("rect.part").first.bounding_box()["width"] > 20
+def test_a_shift_is_marked_on_its_day_and_leads_to_its_explanation(tab):
+    chart = shifted_chart(tab)
+    box = chart.locator(".xy3 .point").first.bounding_box()
+    plot, middle = chart.locator(".nsewdrag").first.bounding_box(), box["x"] + box["width"] / 2
+    assert (middle - plot["x"]) / plot["width"] * DAY_COUNT == pytest.approx(SHIFT_DAY, abs=0.1)
+    tab.mouse.click(middle, box["y"] + box["height"] * 0.7, delay=100)
+    card = tab.locator(".shift:target")
+    assert "implicit bias fell" in card.inner_text() and "distinct authors" in card.inner_text()
+    assert card.locator("rect.part").first.bounding_box()["width"] > 20
 
 
-def test_a_chart_is_saved_with_no_network_and_its_names_stay_text(opened, html):
-    with opened(html) as tab:
-        figure = tab.locator(".timeline", has_text=MARKED_SOURCE)
-        picture = ElementTree.fromstring(saved(tab, figure.get_by_text("SVG")))
-        assert MARKED_SOURCE in "".join(picture.itertext())
+def test_a_chart_is_saved_with_no_network_and_its_names_stay_text(tab):
+    figure = tab.locator(".timeline", has_text=MARKED_SOURCE)
+    picture = ElementTree.fromstring(saved(tab, figure.get_by_text("SVG")))
+    assert MARKED_SOURCE in "".join(picture.itertext())
 
 
 @pytest.mark.parametrize("width", [360, 768, 1200])

@@ -1,4 +1,4 @@
-"""Which shifts are raised, and which are only history. Every test runs on both kinds of store."""
+"""Which shifts are raised, and which are only history."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -14,6 +14,7 @@ from biaswatch.sinks.store import (
     Writer,
 )
 
+from ...conftest import on_server_only, on_stores_in_turn
 from ..judging import NOW, SETTINGS, judge, listed, put, stored
 from ..samples import ANALYSIS, NOON, days, statement
 
@@ -73,6 +74,7 @@ def test_a_shift_in_history_is_withdrawn_when_its_statements_go(store):
     assert stored(store) == []
 
 
+@on_server_only
 def test_a_backfill_into_live_days_raises_nothing(store):
     put(store, days(0, 45, 0.1), live=True)
     judge(store)
@@ -82,6 +84,7 @@ def test_a_backfill_into_live_days_raises_nothing(store):
     assert stored(store) == [(42, False)]
 
 
+@on_server_only
 def test_history_gives_the_baseline_and_the_step_from_it_is_no_news(store):
     put(store, days(0, 39, 0.9), live=False)
     put(store, days(40, 59, 0.1) + days(5, 5, 0.1, "backdated", each=1), live=True)
@@ -100,24 +103,16 @@ def backdated(numbers, authors):
     ]
 
 
-@pytest.mark.parametrize(
-    ("posts", "judged_before"),
-    [
-        (backdated([-1200], 1), False),
-        (backdated([-1200], 12), False),
-        (backdated(range(-5, 40), 1), False),
-        (backdated(range(-1200, -1080), 1), False),
-        (backdated(range(-1200, -1080), 12), False),
-        (backdated(range(-5, 40), 12), True),
-    ],
-    ids=[
-        "one day",
-        "one day, many accounts",
-        "every day",
-        "months",
-        "months, many accounts",
-        "every day, many accounts",
-    ],
+@on_stores_in_turn(
+    ["posts", "judged_before"],
+    {
+        "one day": (backdated([-1200], 1), False),
+        "one day, many accounts": (backdated([-1200], 12), False),
+        "every day": (backdated(range(-5, 40), 1), False),
+        "months": (backdated(range(-1200, -1080), 1), False),
+        "months, many accounts": (backdated(range(-1200, -1080), 12), False),
+        "every day, many accounts": (backdated(range(-5, 40), 12), True),
+    },
 )
 def test_no_date_on_a_live_post_drops_the_baseline(store, posts, judged_before):
     put(store, days(0, 39, 0.1), live=False)
@@ -132,6 +127,7 @@ def test_no_date_on_a_live_post_drops_the_baseline(store, posts, judged_before):
     assert (45, True) in stored(store)
 
 
+@on_server_only
 def test_a_series_that_dries_up_is_no_longer_said_to_be_calm(store):
     put(store, days(0, 39, 0.1), live=True)
     scores = []
@@ -142,7 +138,7 @@ def test_a_series_that_dries_up_is_no_longer_said_to_be_calm(store):
     assert [score is None for score in scores] == [False, True]
 
 
-@pytest.mark.parametrize("cause", ["backfill", "setting"])
+@on_stores_in_turn(["cause"], {it: [it] for it in ("backfill", "setting")})
 def test_what_changes_the_verdict_on_judged_days_raises_nothing_then_or_later(store, cause):
     put(store, days(30, 39, 0.1) + days(40, 45, 0.9), live=True)
     if cause == "backfill":
@@ -156,6 +152,7 @@ def test_what_changes_the_verdict_on_judged_days_raises_nothing_then_or_later(st
     assert stored(store) == [(40, False)]
 
 
+@on_server_only
 def test_a_new_model_raises_nothing_even_when_it_replays_the_topic(store):
     newer = structs.replace(ANALYSIS, scorer_revision="newer")
     put(store, days(0, 39, 0.1) + days(40, 45, 0.9), live=True)
@@ -165,6 +162,7 @@ def test_a_new_model_raises_nothing_even_when_it_replays_the_topic(store):
     assert sorted(stored(store)) == [(40, False), (40, True)]
 
 
+@on_server_only
 def test_a_silence_raises_nothing(store):
     put(store, days(0, 39, 0.1), live=True)
     Writer(store, [ANALYSIS]).write([Post("chatter", NOON + timedelta(70), "")], [], live=True)

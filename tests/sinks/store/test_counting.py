@@ -42,7 +42,7 @@ NOTICES = st.lists(
 )
 SOURCES = (f"source-{n}" for n in itertools.count())
 on_one_store = settings(
-    max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture]
+    max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )
 
 

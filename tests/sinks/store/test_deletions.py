@@ -7,7 +7,7 @@ from itertools import permutations
 import pytest
 
 from biaswatch.processors.core.errors import UsageError
-from biaswatch.processors.core.records import Deletion, Gap, Post
+from biaswatch.processors.core.records import Deletion, Gap, Post, Statement
 from biaswatch.sinks.clickhouse.connection import select
 from biaswatch.sinks.rollups.windows import WindowRollup
 from biaswatch.sinks.store import (
@@ -42,13 +42,12 @@ def texts(store):
     return {text for (text,) in select(store.connection, "SELECT text FROM statements")}
 
 
-def apply(writer, step):
-    if isinstance(step, Deletion):
-        writer.write_notices([step])
-    elif isinstance(step, Post):
-        writer.write([step], [])
-    else:
-        writer.write([step.post], [step])
+def apply(writer, *steps):
+    if notices := [each for each in steps if isinstance(each, Deletion)]:
+        writer.write_notices(notices)
+    statements = [each for each in steps if isinstance(each, Statement)]
+    if posts := [it for it in steps if isinstance(it, Post)] + [it.post for it in statements]:
+        writer.write(posts, statements)
 
 
 def histories(source):
@@ -82,10 +81,10 @@ def test_the_last_word_on_a_post_holds_in_any_order_and_through_a_replay(store, 
     steps, expected = histories("")[name]
     orders = {f"order-{n}": order for n, order in enumerate(permutations(range(len(steps))))}
     for _ in ("first", "replay"):
-        for source, order in orders.items():
-            for index in order:
-                apply(writer, histories(source)[name][0][index])
-            assert counted(store, source) == expected
+        # Each order has a source of its own, so they can take their steps together.
+        for turn in range(len(steps)):
+            apply(writer, *(histories(it)[name][0][order[turn]] for it, order in orders.items()))
+        assert [counted(store, source) for source in orders] == [expected] * len(orders)
         writer.sweep()
     on_disk = select(store.connection, "SELECT score FROM statements FINAL")
     assert [score for (score,) in on_disk] == expected * len(orders)
