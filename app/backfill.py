@@ -32,9 +32,9 @@ def backfill(
     start_logging: Callable[[], None],
 ) -> tuple[str, Mapping[str, int]]:
     """Returns the run's id and its counts. `start_logging` is called in a worker process."""
-    build = partial(models.worker_pipeline, settings, start_logging)
+    build = partial(models.pipeline, settings)
     with (
-        starting(build, settings.workers, _on_gpu(settings)) as ready,
+        starting(build, settings.workers, start_logging, _on_gpu(settings)) as ready,
         wiring.store_of(settings, write=True) as store,
     ):
         about = {"versions": _versions() | {"clickhouse": store.version()}}
@@ -47,12 +47,12 @@ def backfill(
         job = Backfill(plan, workers, store, writer)
         with progress("backfill", inputs.total_bytes) as meter:
             try:
-                counts = job(lambda step: meter(step.bytes_read, step.records_read, step.leaps))
+                counts = job(meter)
             except KeyboardInterrupt:
                 emptied = replace and not job.to_replace
                 log.info("the same command%s goes on from here", " without `replace`" * emptied)
                 raise
-        if job.steps.reused and settings.precision != "auto":
+        if job.reused and settings.precision != "auto":
             log.warning("files that were stored before keep their scores; `replace` renews them")
         wiring.windows(settings, store, watched).refresh()
         wiring.drift(settings, store, watched).refresh()

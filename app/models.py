@@ -143,14 +143,3 @@ def pipeline(
     places = ", ".join(f"{each.code} on {scorer.place}" for each, scorer in chosen)
     log.info("measuring %s, method %s", places, method_name(guards))
     return Pipeline(pipelines, guards)
-
-
-def worker_pipeline(
-    settings: Settings, start_logging: Callable[[], None], logs: bool, remote: Mapping[str, Scorer]
-) -> Pipeline:
-    """Runs in each worker of a backfill. One worker `logs` for all."""
-    if logs:
-        start_logging()
-    else:
-        logging.disable(logging.WARNING)
-    return pipeline(settings, remote)

@@ -2,10 +2,11 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -14,9 +15,9 @@ from ..processors.core.records import Deletion, Event, Gap, Post
 from .files import InputFile, list_files, shown
 from .kept import ValueLimit
 from .options import ReadOptions
-from .parts import Part, read_parts
+from .parts import read_parts
 from .posts import has_content_id
-from .refusals import NotPostsError, Reason, Refused, Unread
+from .refusals import Item, NotPostsError, Reason, Refused, Skipped, Unread
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,9 @@ _IF_LACKING = {
 }
 
 PROGRESS_RECORDS = 200
+# A part of a file ends after either of these. Checkpoints count parts, so a change to them calls
+# for raising the backfill's READING_VERSION.
+PART_RECORDS, PART_CHARS = 2000, 4_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +45,20 @@ class Refusal:
     reason: Reason
 
 
+class Opened(NamedTuple):
+    """The items that follow are from this file in an archive, or with "" from the file itself."""
+
+    member: str
+
+
+class Closed(NamedTuple):
+    """The end of those items. `problem` says why it came early."""
+
+    problem: str | None = None
+    is_left_out: bool = False
+
+
+Entry = Item | Opened | Closed
 # Gets the bytes and the records that have been read so far.
 OnProgress = Callable[[int, int], None]
 OnRefusal = Callable[[Path, Refusal], None]
@@ -69,6 +87,10 @@ class Tally(msgspec.Struct):
         return sum(self.refusals.values())
 
     @property
+    def events(self) -> int:
+        return self.posts + self.deletions + self.gaps
+
+    @property
     def records(self) -> int:
         return self.posts + self.skipped + self.refused
 
@@ -80,6 +102,23 @@ class Tally(msgspec.Struct):
             "refused": self.refused,
             "deletions": self.deletions,
         }
+
+    def count(self, item: Event | Skipped, keep: Sequence[str]) -> None:
+        if not isinstance(item, Post):
+            self.skipped += 1
+            self.deletions += isinstance(item, Deletion)
+            self.gaps += isinstance(item, Gap)
+            return
+        self.posts += 1
+        if has_content_id(item):
+            _count_in(self.lacking, "id")
+        if item.created_at is None:
+            _count_in(self.lacking, "time")
+        if item.author is None:
+            _count_in(self.lacking, "author")
+        for name in keep:
+            if name not in dict(item.kept):
+                _count_in(self.ungrouped, name)
 
     def add(self, other: "Tally") -> None:
         for name in self.__struct_fields__:
@@ -99,7 +138,7 @@ class Tally(msgspec.Struct):
                 self.failures.append(f"`keep`: {note}")
             else:
                 log.info("%s", note)
-        if not (self.posts or self.deletions or self.gaps or self.failures):
+        if not (self.events or self.failures):
             self.failures.append("the input holds no posts")
 
     def check(self) -> None:
@@ -125,17 +164,20 @@ class Inputs:
     ) -> Iterator[Event]:
         done = 0
         for file in self.files:
-            reading = Reading(file, self.options)
-            for count, item in enumerate(reading.items(), self.tally.records):
+            reading, ledger = Reading(file, self.options), Ledger(file)
+            for count, entry in enumerate(reading.entries()):
                 if count % PROGRESS_RECORDS == 0:
-                    on_progress(done + reading.position(), count)
-                if isinstance(item, Refusal):
-                    on_refusal(file.path, item)
-                elif item:
-                    if isinstance(item, Post):
-                        self.values.check(item)
-                    yield item
-            self.tally.add(reading.tally)
+                    read = self.tally.records + ledger.tally.records
+                    on_progress(done + reading.position(), read)
+                if isinstance(entry, Event | Skipped):
+                    ledger.tally.count(entry, self.options.keep)
+                    if isinstance(entry, Post):
+                        self.values.check(entry)
+                    if not isinstance(entry, Skipped):
+                        yield entry
+                elif refusal := ledger.note(entry):
+                    on_refusal(file.path, refusal)
+            self.tally.add(ledger.close())
             done += file.size or 0
             on_progress(done, self.tally.records)
         self.tally.conclude()
@@ -145,108 +187,134 @@ class Inputs:
 
 
 class Reading:
-    """One pass over a file. A fault in one record, or in one file of an archive, stops no other."""
+    """One pass over a file. A fault in one record, or in one file of an archive, stops no other.
+
+    Every pass cuts the file into the same parts, so that several workers can share them out.
+    """
 
     def __init__(self, file: InputFile, options: ReadOptions) -> None:
-        self._file = file
-        self._options = options
+        self.file = file
         self._stream = None
-        self.tally = Tally()
+        self._found = self._find(options)
+        self._next_part = 0
+        self.has_ended = False
 
     def position(self) -> int:
         """How many of the file's bytes have been read."""
         stream = self._stream
-        return stream.tell() if stream and self._file.size and not stream.closed else 0
+        return stream.tell() if stream and self.file.size and not stream.closed else 0
 
-    def items(self) -> Iterator[Event | Refusal | None]:
-        """One for each record, and None for one that is skipped."""
-        file = self._file
+    def entries(self) -> Iterator[Entry]:
+        return chain.from_iterable(map(_read, self._found))
+
+    def part(self, number: int) -> Iterator[Entry]:
+        """The parts since the last one are passed over: their records are found, and not read."""
+        while self._next_part < number and not self.has_ended:
+            for _ in self._part():
+                pass
+        if self.has_ended:
+            # This is heeded only if another pass has found that the file goes on.
+            return iter((Opened(""), Closed("it changed while it was being read")))
+        return chain.from_iterable(map(_read, self._part()))
+
+    def _part(self) -> Iterator[Entry | Unread]:
+        self._next_part += 1
+        records = chars = 0
+        for found in self._found:
+            yield found
+            if type(found) is Unread:
+                records, chars = records + 1, chars + found.chars
+            else:
+                records += not isinstance(found, Opened | Closed)
+            if records == PART_RECORDS or chars >= PART_CHARS:
+                return
+        self.has_ended = True
+
+    def _find(self, options: ReadOptions) -> Iterator[Entry | Unread]:
+        file = self.file
         try:
             with file.open() as self._stream:
-                for part in read_parts(self._stream, file.path.name, file.named, self._options):
-                    yield from self._part_items(part)
+                for part in read_parts(self._stream, file.path.name, file.named, options):
+                    yield Opened(part.member)
+                    try:
+                        yield from part.items
+                        yield Closed()
+                    except UsageError as error:
+                        yield _closed_by(error)
         except (UsageError, OSError) as error:
-            self._fail(shown(file.path), error)
-        if self.tally.refused == self.tally.records > 0 and not self.tally.failures:
-            self.tally.failures.append(f"{shown(file.path)}: it is damaged before its first record")
-        if self.tally.left_out > _LEFT_OUT_LOGGED:
-            log.warning("%s: %d files left out in all", shown(file.path), self.tally.left_out)
+            yield Opened("")
+            yield _closed_by(error)
 
-    def _part_items(self, part: Part) -> Iterator[Event | Refusal | None]:
-        name = shown(self._file.path) + (f": {shown(part.member)}" if part.member else "")
-        try:
-            yield from self._tallied(name, part)
-        except UsageError as error:
-            self._fail(name, error)
 
-    def _fail(self, name: str, error: Exception) -> None:
-        problem = f"{name}: {getattr(error, 'strerror', None) or error}"
-        if not isinstance(error, NotPostsError):
-            self.tally.failures.append(problem)
-            return
-        self.tally.left_out += 1
-        if self.tally.left_out <= _LEFT_OUT_LOGGED:
-            log.warning("left out %s", problem)
+def _read(found: Entry | Unread) -> Iterable[Entry]:
+    return found.items if isinstance(found, Unread) else (found,)
 
-    def _tallied(self, name: str, part: Part) -> Iterator[Event | Refusal | None]:
-        tally, understood = self.tally, 0
-        refusals: Counter[Reason] = Counter()
-        examples: dict[Reason, Refused] = {}
-        read = (it.items if isinstance(it, Unread) else (it,) for it in part.items)
-        for item in chain.from_iterable(read):
-            if isinstance(item, Post):
-                understood += 1
-                self._count(item)
-                yield item
-            elif isinstance(item, Refused):
-                refusals[item.reason] += 1
-                _count_in(tally.refusals, item.reason.value)
-                first_of_its_kind = examples.setdefault(item.reason, item) is item
-                if first_of_its_kind or refusals.total() <= _REFUSALS_LOGGED:
-                    log.warning("%s, line %d: refused: %s", name, item.line, item.detail)
-                yield Refusal(shown(part.member), item.line, item.reason)
-            else:
-                notice = item if isinstance(item, Deletion | Gap) else None
-                understood += notice is not None
-                tally.skipped += 1
-                tally.deletions += isinstance(item, Deletion)
-                tally.gaps += isinstance(item, Gap)
-                yield notice
-        _check_refusals(name, understood, refusals, examples)
 
-    def _count(self, post: Post) -> None:
-        self.tally.posts += 1
-        if has_content_id(post):
-            _count_in(self.tally.lacking, "id")
-        if post.created_at is None:
-            _count_in(self.tally.lacking, "time")
-        if post.author is None:
-            _count_in(self.tally.lacking, "author")
-        for name in self._options.keep:
-            if name not in dict(post.kept):
-                _count_in(self.tally.ungrouped, name)
+def _closed_by(error: Exception) -> Closed:
+    return Closed(str(getattr(error, "strerror", None) or error), isinstance(error, NotPostsError))
+
+
+class Ledger:
+    """Accounts for one file's entries, in their order. Its owner adds the events to `tally`."""
+
+    def __init__(self, file: InputFile) -> None:
+        self.tally = Tally()
+        self._path = shown(file.path)
+        self._open("")
+
+    def note(self, entry: Refused | Opened | Closed) -> Refusal | None:
+        if isinstance(entry, Opened):
+            self._open(shown(entry.member))
+        elif isinstance(entry, Closed):
+            self._close(entry)
+        else:
+            self._refusals[entry.reason] += 1
+            _count_in(self.tally.refusals, entry.reason.value)
+            first_of_its_kind = self._examples.setdefault(entry.reason, entry) is entry
+            if first_of_its_kind or self._refusals.total() <= _REFUSALS_LOGGED:
+                log.warning("%s, line %d: refused: %s", self._name, entry.line, entry.detail)
+            return Refusal(self._member, entry.line, entry.reason)
+        return None
+
+    def close(self) -> Tally:
+        tally = self.tally
+        if tally.refused == tally.records > 0 and not tally.failures:
+            tally.failures.append(f"{self._path}: it is damaged before its first record")
+        if tally.left_out > _LEFT_OUT_LOGGED:
+            log.warning("%s: %d files left out in all", self._path, tally.left_out)
+        return tally
+
+    def _open(self, member: str) -> None:
+        self._member, self._name = member, f"{self._path}: {member}" if member else self._path
+        self._events_before = self.tally.events
+        self._refusals: Counter[Reason] = Counter()
+        self._examples: dict[Reason, Refused] = {}
+
+    def _close(self, end: Closed) -> None:
+        if end.is_left_out:
+            self.tally.left_out += 1
+            if self.tally.left_out <= _LEFT_OUT_LOGGED:
+                log.warning("left out %s: %s", self._name, end.problem)
+        elif problem := end.problem or self._misleading():
+            self.tally.failures.append(f"{self._name}: {problem}")
+
+    def _misleading(self) -> str | None:
+        """Fails a file whose good part would mislead."""
+        refusals, understood = self._refusals, self.tally.events - self._events_before
+        if (refused := refusals.total()) > _REFUSALS_LOGGED:
+            counts = ", ".join(f"{count} {reason}" for reason, count in refusals.most_common())
+            log.warning("%s: %d records refused in all (%s)", self._name, refused, counts)
+        # Ambiguous dates are the first twelve days of each month: what is left is a skewed sample.
+        cause = self._examples.get(Reason.AMBIGUOUS_TIME)
+        # An archive that is cut short between two of its files is no worse than one cut within one.
+        is_cut = refused == refusals[Reason.DAMAGED_FILE] == 1
+        if not is_cut and refused > (max(understood, _REFUSALS_ALWAYS_BORNE) if understood else 0):
+            cause = self._examples[refusals.most_common(1)[0][0]]
+        return cause and (
+            f"{refused} of {refused + understood} records were refused, as on line {cause.line}: "
+            f"{cause.detail}"
+        )
 
 
 def _count_in(counts: dict[str, int], key: str) -> None:
     counts[key] = counts.get(key, 0) + 1
-
-
-def _check_refusals(
-    name: str, understood: int, refusals: Counter[Reason], examples: dict[Reason, Refused]
-) -> None:
-    """Fails a file whose good part would mislead."""
-    refused = refusals.total()
-    if refused > _REFUSALS_LOGGED:
-        counts = ", ".join(f"{count} {reason}" for reason, count in refusals.most_common())
-        log.warning("%s: %d records refused in all (%s)", name, refused, counts)
-    # Ambiguous dates are the first twelve days of each month: what is left is a skewed sample.
-    cause = examples.get(Reason.AMBIGUOUS_TIME)
-    # An archive that is cut short between two of its files is no worse than one cut within a file.
-    is_cut = refused == refusals[Reason.DAMAGED_FILE] == 1
-    if not is_cut and refused > (max(understood, _REFUSALS_ALWAYS_BORNE) if understood else 0):
-        cause = examples[refusals.most_common(1)[0][0]]
-    if cause:
-        raise UsageError(
-            f"{refused} of {refused + understood} records were refused, as on line {cause.line}: "
-            f"{cause.detail}"
-        )

@@ -45,6 +45,13 @@ class Queries:
         """`shared` has the values that are the same in every row."""
         self._connection.insert(table, [{**row, **shared} for row in rows] if shared else [*rows])
 
+    def _insert_lines(self, table: str, lines: bytes | bytearray) -> None:
+        """Rows as JSON Lines, which the embedded store takes as they are."""
+        if lines and self._connection.embedded:
+            self._connection.execute(f"INSERT INTO {table} FORMAT JSONEachRow\n{lines.decode()}")
+        else:
+            self._connection.insert(table, msgspec.json.Decoder().decode_lines(lines))
+
 
 def moment(seconds: float) -> str:
     """A time as SQL. ClickHouse holds none before 1970."""

@@ -30,4 +30,4 @@ from .verdicts.outcomes import (
 from .verdicts.picks import Reference
 from .verdicts.sampling import PICKS_A_SHIFT, Sampler, ShiftPicker, sampled_watermarks
 from .windows import Window
-from .writer import Writer, believed
+from .writer import RowMaker, Rows, Writer

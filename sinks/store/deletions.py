@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...processors.core.errors import UsageError, quoted
 from ...processors.core.records import Post
-from ..clickhouse.connection import Row, literals
+from ..clickhouse.connection import literals
 from ..clickhouse.queries import Queries, in_lists, source_batches
 from .counting import EVERY_SOURCE, FOREVER, IDS_IN_MEMORY, Tombstones, stands, tombstones_on
 from .identity import (
@@ -26,14 +26,35 @@ from .purge import Purge
 
 # A post's source, its id in the store, and its variant.
 _Post = tuple[str, str, int]
+_FEW = 1000
 
 
-class _Handle(NamedTuple):
+class StatementRow(NamedTuple):
+    """A statement as a line of JSON, with what tells whether it has been deleted."""
+
+    source: str
+    post_id: str
+    copy_rank: int
+    author_hash: int
+    line: bytes
+
+
+class Handle(NamedTuple):
     source: str
     handle_hash: int
     author_hash: int
     # The handle is the author's name in other letters.
     is_author: int
+
+
+def handles_in(key: AuthorKey, posts: Iterable[Post]) -> set[Handle]:
+    names = {(post.source, post.author, post.handle) for post in posts if post.author}
+    handles = (
+        Handle(source, handle_hash(key, name), author_hash(key, author), int(name == author))
+        for source, author, handle in names
+        for name in filter(None, (author, handle))
+    )
+    return {each for each in handles if each.handle_hash != each.author_hash}
 
 
 @dataclass(frozen=True)
@@ -71,23 +92,27 @@ class Deletions(Queries):
         """)
         self.write_tombstones(Tombstones({row[:2]: edit_rank(row[2]) for row in rows}))
 
-    def drop_deleted(self, statements: Sequence[Row]) -> list[Row]:
+    def drop_deleted(self, statements: Sequence[StatementRow]) -> list[StatementRow]:
         """Keeps a replay from putting erased text back on the disk."""
-        found = Tombstones(authors=self._barred({row["author_hash"] for row in statements}))
-        for sources in source_batches({row["source"] for row in statements}):
-            for ids in in_lists({row["post_id"] for row in statements if row["source"] in sources}):
+        found = Tombstones(authors=self._barred({each.author_hash for each in statements}))
+        for sources in source_batches({each.source for each in statements}):
+            own = f"FROM tombstones WHERE source IN {literals(sources)}"
+            wanted = {each.post_id for each in statements if each.source in sources}
+            # Most archives have no deletions, and many ids take several queries.
+            if len(wanted) > _FEW and not self._select(f"SELECT 1 {own} LIMIT 1"):
+                continue
+            for ids in in_lists(wanted):
                 sql = f"""
-                    SELECT source, post_id, max(least_rank) FROM tombstones
-                    WHERE source IN {literals(sources)} AND post_id IN {ids}
+                    SELECT source, post_id, max(least_rank) {own} AND post_id IN {ids}
                     GROUP BY source, post_id
                 """
                 found.posts |= {row[:2]: row[2] for row in self._select(sql)}
+        if not (found.posts or found.authors):
+            return [*statements]
         return [
             it
             for it in statements
-            if stands(
-                it["copy_rank"], *found.limits(it["source"], it["post_id"], it["author_hash"])
-            )
+            if stands(it.copy_rank, *found.limits(it.source, it.post_id, it.author_hash))
         ]
 
     def sums(self, scope: str, most: int = IDS_IN_MEMORY) -> dict[str, tuple[int, ...]]:
@@ -108,15 +133,8 @@ class Deletions(Queries):
             found[source] = (*found.get(source, ()), *sums)
         return found
 
-    def record_handles(self, key: AuthorKey, posts: Iterable[Post]) -> None:
+    def record_handles(self, handles: Collection[Handle]) -> None:
         """An account whose handle was forgotten before is forgotten as it shows up."""
-        names = {(post.source, post.author, post.handle) for post in posts if post.author}
-        handles = {
-            _Handle(source, handle_hash(key, name), author_hash(key, author), int(name == author))
-            for source, author, handle in names
-            for name in filter(None, (author, handle))
-        }
-        handles = {each for each in handles if each.handle_hash != each.author_hash}
         self._insert("handles", (each._asdict() for each in handles))
         barred = self._barred({each.handle_hash for each in handles})
         self._bar(
@@ -175,7 +193,7 @@ class Deletions(Queries):
             if author in given or (post[0], author) in accounts
         }
         found = {(post[0], author) for author in given for post in stored.get(author, ())}
-        self._insert("handles", (_Handle(s, author, author, 1)._asdict() for s, author in found))
+        self._insert("handles", (Handle(s, author, author, 1)._asdict() for s, author in found))
         self._bar(accounts | {(source, it) for source in sources or [EVERY_SOURCE] for it in given})
         known = {*stored, *(it.author_hash for it in owned), *(it.handle_hash for it in named)}
         for condition in _among("author_hash", given, sources):
@@ -185,9 +203,13 @@ class Deletions(Queries):
     def _bar(self, accounts: Iterable[tuple[str, int]]) -> None:
         self.write_tombstones(Tombstones(authors=dict.fromkeys(accounts, FOREVER)))
 
-    def _barred(self, authors: Iterable[int]) -> dict[tuple[str, int], int]:
+    def _barred(self, authors: Collection[int]) -> dict[tuple[str, int], int]:
         """By source and author, the time before which no post counts."""
-        found = []
+        found, tables = [], ("forgotten_authors", "resyncs")
+        if len(authors) > _FEW and not any(
+            self._select(f"SELECT 1 FROM {it} LIMIT 1") for it in tables
+        ):
+            return {}
         for hashes in in_lists(authors, 2):
             found += self._select(f"""
                 SELECT source, author_hash, toUInt64({FOREVER}) FROM forgotten_authors
@@ -200,10 +222,10 @@ class Deletions(Queries):
 
     def _handles_with(
         self, column: str, hashes: Iterable[int], sources: Collection[str]
-    ) -> list[_Handle]:
-        sql = f"SELECT DISTINCT {', '.join(_Handle._fields)} FROM handles WHERE"
+    ) -> list[Handle]:
+        sql = f"SELECT DISTINCT {', '.join(Handle._fields)} FROM handles WHERE"
         conditions = _among(column, hashes, sources)
-        return [_Handle(*row) for each in conditions for row in self._select(f"{sql} {each}")]
+        return [Handle(*row) for each in conditions for row in self._select(f"{sql} {each}")]
 
     def _posts_with(
         self, column: str, values: Iterable[str | int], sources: Collection[str]

@@ -41,8 +41,12 @@ _SIGNED_OPENING, _UNSIGNED_OPENING = 12, 60
 
 class AuthorKey:
     def __init__(self, secret: str) -> None:
+        self._secret = secret
         self._keyed = hmac.new(secret.encode(), digestmod=hashlib.sha256)
         self.fingerprint = f"{self.hash('fingerprint'):016x}"
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return AuthorKey, (self._secret,)
 
     def hash(self, *parts: str) -> int:
         """64 bits, and never 0, which stands for an unknown author."""
@@ -79,7 +83,8 @@ def variant(key: AuthorKey, post: Post) -> int:
 
     It is 0 for a platform's id, and for an edit, whose id has to name one post.
     """
-    if post.edited_at or not _ROW_NUMBER.fullmatch(post.id):
+    is_long_number = len(post.id) > 9 and post.id.isdecimal()
+    if post.edited_at or is_long_number or not _ROW_NUMBER.fullmatch(post.id):
         return 0
     seconds, precision = stamp(post.created_at)
     text = "".join(fold(post.whole_text).split())
@@ -94,6 +99,7 @@ def post_hash(key: AuthorKey, source: str, post_id: str, variant: int = 0) -> in
     return key.hash("post", source, post_id, *[str(variant)] * bool(variant))
 
 
+@functools.lru_cache(maxsize=1024)
 def author_hash(key: AuthorKey, author: str | None) -> int:
     return key.hash("author", author) if author else UNKNOWN_AUTHOR
 

@@ -1,22 +1,19 @@
 """Every post that was searched, by its hashes, so that a concept's share of them can be told."""
 
 import functools
-import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from datetime import tzinfo
 
 import numpy as np
 
 from ...processors.analysis import fingerprint
-from ...processors.core.periods import DAY, ZONE_STEP, Times, stamp
-from ...processors.core.records import Post
+from ...processors.core.periods import DAY, ZONE_STEP, Times
 from ...processors.stats.attitude import PostCounts
-from ...processors.stats.series import kept_text
 from ..clickhouse.connection import Connection, literal, literals
-from ..clickhouse.queries import Key, Queries, next_version
+from ..clickhouse.queries import Key, Queries
 from .counting import BY_BARRED_AUTHOR, tombstones_on
-from .identity import DELETED_RANK, AuthorKey, author_hash, post_hash, stored_id, variant
+from .identity import DELETED_RANK
 
 # Beyond this many posts in a source, a random sample of about as many is counted.
 MOST_COUNTED = 1_000_000
@@ -42,23 +39,6 @@ class Posts(Queries):
         scope = fingerprint(sorted(analyses))
         self._insert("post_scopes", ({"analysis": each} for each in analyses), scope=scope)
         return scope
-
-    def add(self, key: AuthorKey, scope: str, posts: Iterable[Post], live: bool) -> None:
-        rows = []
-        for post in posts:
-            post_id, (seconds, precision) = stored_id(key, post.id), stamp(post.created_at)
-            digest = hashlib.md5(post_id.encode(), usedforsecurity=False).digest()
-            row = {
-                "source": post.source,
-                "post_hash": post_hash(key, post.source, post_id, variant(key, post)),
-                "created_at": seconds,
-                "time_precision": precision.name.lower(),
-                "id_hash": int.from_bytes(digest[:8]),
-                "author_hash": author_hash(key, post.author),
-                "kept": kept_text(post.kept),
-            }
-            rows.append(row)
-        self._insert("posts", rows, scope=scope, live=int(live), version=next_version())
 
     def reader(self, zone: tzinfo, most: int = MOST_COUNTED) -> "PostCounter":
         return PostCounter(self._connection, zone, most)

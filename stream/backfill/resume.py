@@ -17,7 +17,7 @@ from ...sinks.store import Checkpoint
 log = logging.getLogger(__name__)
 
 # Raise this with any change to the readers that alters what they make of a file.
-READING_VERSION = 2
+READING_VERSION = 3
 # What this version made of a file is still right, unless it took different posts for copies.
 _FORMAT_5_VERSION = 1
 _SLOW_TO_HASH_BYTES = 1 << 30

@@ -1,34 +1,58 @@
-"""One backfill. This process reads and stores, in order, and the workers measure in between."""
+"""One backfill. Workers read and measure the files, and this process stores what they give."""
 
 import logging
 import time
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from ...processors.core.errors import quoted
-from ...processors.core.records import Deletion
-from ...processors.pipeline import Measured
-from ...processors.stats.series import kept_text
+from ...processors.core.records import Deletion, Gap, Post
 from ...readers.files import shown
 from ...readers.inputs import Inputs, Tally
-from ...sinks.store import MAX_SOURCES, Erased, Refusal, Store, StoreError, Writer, variant
+from ...sinks.store import MAX_SOURCES, Erased, Refusal, Rows, Store, StoreError, Writer
 from .resume import ResumeIndex
-from .steps import FileProgress, Step, Steps
+from .scheduler import FileProgress, Scheduler
+from .steps import Step
 from .workers import Workers
 
 log = logging.getLogger(__name__)
 
-# A checkpoint is saved at the end of each file, and in between after either of these.
-_SAVE_SECONDS, _SAVE_ROWS = 10, 20_000
+# A write costs much the same for few rows as for many. So the wait for the next grows from a
+# short one, which shows results early, up to either of these.
+_SAVE_SECONDS, _SAVE_BYTES = 10, 20_000_000
+_FIRST_SAVE_SECONDS = 0.5
 # For an explorer in another process.
 _PROGRESS_SECONDS = 3
+
+# Gets the bytes and the records that have been read, and whether they were stored before.
+OnProgress = Callable[[int, int, bool], None]
+
+
+@dataclass
+class _Unsaved:
+    rows: Rows = field(default_factory=Rows)
+    notices: list[Deletion | Gap] = field(default_factory=list)
+    outdated: list[Post] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
+    files: dict[int, FileProgress] = field(default_factory=dict)
+    # About its bytes.
+    size: int = 0
+
+    def add(self, step: Step, file: FileProgress) -> None:
+        self.files[file.number] = file
+        self.rows.add(step.rows)
+        self.notices += step.notices
+        self.outdated += step.outdated
+        # Last, since it moves the checkpoint, and Ctrl-C saves what there is.
+        self.refusals += file.add(step)
+        self.size += len(step.rows.posts) + sum(len(it.line) for it in step.rows.statements)
+        self.size += 500 * (len(step.notes) + len(step.notices) + len(step.outdated))
 
 
 @dataclass(frozen=True)
@@ -59,70 +83,104 @@ class Backfill:
         self._index = ResumeIndex(found, settings, merged, options.keep, every)
         analyses = {analysis.id: analysis for analysis in workers.analyses}
         self.run = store.runs.start({**plan.about, "analyses": analyses})
-        self.steps = Steps(self._inputs, self._index)
+        self._scheduler = Scheduler(self._inputs, self._index, writer.rows)
         self._sources: set[str] = set()
         self._deleted_from: set[str] = set()
-        # By path, the files that are stored to their end.
-        self._ended: dict[str, FileProgress] = {}
         self._replaced = Erased()
-        # The statements that had no stored score.
-        self.scored = 0
-        # What is stored, and not yet marked as such.
-        self._refusals: list[Refusal] = []
-        self._files: dict[int, FileProgress] = {}
-        self._saved_at = self._told_at = time.monotonic()
+        # The statements that had no stored score, and the files that were in the store already.
+        self.scored = self.reused = 0
+        self._unsaved = _Unsaved()
+        # The numbers of the files that this run has saved a checkpoint of.
+        self._saved: set[int] = set()
+        self._opened = self._bytes = self._records = 0
+        self._told_at = self._save_at = time.monotonic()
+        self._wait = _FIRST_SAVE_SECONDS
         # By stage, summed over the processes.
         self._seconds: Counter[str] = Counter()
 
-    def __call__(self, on_step: Callable[[Step], None]) -> dict[str, int]:
+    def __call__(self, on_progress: OnProgress) -> dict[str, int]:
         """The counts are those of the whole input, however many runs it took."""
-        files, steps = self._inputs.files, self.steps
+        files, tally = self._inputs.files, self._inputs.tally
         self.run.save_files({n: (0, self._entry(n, None)) for n in range(len(files))})
+        lookup = partial(self._store.statements.scored, self._writer.key)
         try:
-            for step, measured in self._measured(steps):
-                with measured.stage("store"):
-                    self._write(step, measured)
-                self._seconds += measured.seconds
-                on_step(step)
+            with closing(self._workers.steps(self._scheduler.next, lookup)) as steps:
+                for step in steps:
+                    self._take(step, on_progress)
+            self._note_reused(on_progress)
             self._save()
             self._checkpoints.save(self._index.moved_away(files))
             self._writer.sweep()
             self._correct()
-            self._inputs.tally.conclude()
-            counts = self._counts(self._inputs.tally)
+            for each in self._scheduler.files.values():
+                tally.add(each.ledger.tally)
+            tally.conclude()
+            counts = self._counts(tally)
         except BaseException as error:
             with suppress(StoreError):
                 self._save()
+            with suppress(StoreError):
                 self.run.end("interrupted" if isinstance(error, KeyboardInterrupt) else "stopped")
             raise
-        if steps.reused:
-            log.info("%d of %d files were already in the store", steps.reused, len(files))
+        if self.reused:
+            log.info("%d of %d files were already in the store", self.reused, len(files))
         seconds = {stage: round(spent, 3) for stage, spent in self._seconds.items()}
-        status = "failed" if self._inputs.tally.failures else "done"
+        status = "failed" if tally.failures else "done"
         self.run.end(
             status, counts=counts, seconds=seconds, replaced=self._replaced, scored=self.scored
         )
         return counts
 
-    def _measured(self, steps: Iterable[Step]) -> Iterator[tuple[Step, Measured]]:
-        queue: deque[tuple[Step, Future[Measured]]] = deque()
-        started = time.perf_counter()
-        for step in steps:
-            self._seconds.update({"read": time.perf_counter() - started})
-            if step.posts and any(
-                self._index.was_stored(it.checkpoint) for it in step.files.values()
-            ):
-                step.stored = self._store.statements.scored(self._writer.key, step.posts)
-            scores = {place: each.score for place, each in step.stored.items()}
-            queue.append((step, self._workers.submit(step.posts, scores)))
-            while queue and (len(queue) > self._workers.ahead or queue[0][1].done()):
-                first, future = queue.popleft()
-                yield first, future.result()
-            started = time.perf_counter()
-        yield from ((step, future.result()) for step, future in queue)
+    def _take(self, step: Step, on_progress: OnProgress) -> None:
+        self._note_reused(on_progress)
+        for post in step.samples:
+            self._inputs.values.check(post)
+        file = self._scheduler.files[step.number]
+        position, records = file.position, file.ledger.tally.records
+        self._unsaved.add(step, file)
+        if file.status == "done":
+            self._index.note(file.checkpoint)
+        self.scored += step.scored
+        self._seconds += step.seconds
+        self._bytes += file.position - position
+        self._records += file.ledger.tally.records - records
+        on_progress(self._bytes, self._records, step.part < file.stored_parts)
+        if self._unsaved.size > _SAVE_BYTES or time.monotonic() >= self._save_at:
+            self._save()
+        if time.monotonic() > self._told_at + _PROGRESS_SECONDS:
+            self.run.save_progress(self._bytes, self._inputs.total_bytes, self._records)
+            self._told_at = time.monotonic()
 
-    def _write(self, step: Step, measured: Measured) -> None:
-        sources = frozenset(post.source for post in step.posts)
+    def _note_reused(self, on_progress: OnProgress) -> None:
+        """The scheduler gives no worker a file that is in the store already."""
+        while file := self._scheduler.files.get(self._opened):
+            self._opened += 1
+            if file.status == "earlier":
+                self.reused += 1
+                self._unsaved.files[file.number] = file
+                self._bytes += file.position
+                self._records += file.ledger.tally.records
+                on_progress(self._bytes, self._records, True)
+
+    def _save(self) -> None:
+        """The checkpoints go last, so that what they pass over is there."""
+        started, unsaved = time.monotonic(), self._unsaved
+        self._claim(unsaved)
+        self._deleted_from |= {it.source for it in unsaved.notices if isinstance(it, Deletion)}
+        self._writer.write_notices(unsaved.notices)
+        self._writer.write_rows(unsaved.rows)
+        self._store.statements.update_posts(self._writer.key, unsaved.outdated)
+        self._store.runs.save_refusals(unsaved.refusals)
+        files = unsaved.files
+        self.run.save_files({n: (it.start.unit, self._entry(n, it)) for n, it in files.items()})
+        self._checkpoints.save(each.checkpoint for each in files.values())
+        self._unsaved, now = _Unsaved(), time.monotonic()
+        self._save_at, self._wait = now + self._wait, min(1.5 * self._wait, _SAVE_SECONDS)
+        self._seconds.update({"store": now - started})
+
+    def _claim(self, unsaved: _Unsaved) -> None:
+        """Says which files are being read, before any of their rows is stored."""
+        sources = frozenset(source for source, _, _ in unsaved.rows.newest)
         if sources and self.to_replace:
             self._replaced, live = self._store.corrections.erase_history(self.to_replace)
             log.info(
@@ -130,74 +188,25 @@ class Backfill:
                 *(_told(self._replaced), quoted(self.to_replace), _told(live)),
             )
             self.to_replace = None
+        new = [file for number, file in unsaved.files.items() if number not in self._saved]
+        seen = self._saved | unsaved.files.keys()
         if not sources <= self._sources:
             # A post can name its own source, so there may be any number of them.
             if len(self._sources) < MAX_SOURCES:
-                waiting = self._inputs.files[min(step.files) :]
+                waiting = [it for n, it in enumerate(self._inputs.files) if n not in seen]
                 self._checkpoints.save(self._index.awaited(waiting, sources | self._sources))
             self._sources |= sources
-        self._deleted_from |= {each.source for each in step.notices if isinstance(each, Deletion)}
-        self._claim(step, measured)
-        self._writer.write_notices(step.notices)
-        self._write_statements(step, measured)
-        self._refusals += step.refusals
-        self._files |= step.files
-        ended = (each for each in step.files.values() if each.checkpoint.finished)
-        self._ended |= {each.checkpoint.path: each for each in ended}
-        if (
-            any(each.status != "partial" for each in step.files.values())
-            or len(self._refusals) >= _SAVE_ROWS
-            or time.monotonic() > self._saved_at + _SAVE_SECONDS
-        ):
-            self._save()
-        if time.monotonic() > self._told_at + _PROGRESS_SECONDS:
-            self.run.save_progress(step.bytes_read, self._inputs.total_bytes, step.records_read)
-            self._told_at = time.monotonic()
-
-    def _write_statements(self, step: Step, measured: Measured) -> None:
-        """One of format 5 keeps its weight. Those of other concepts follow their posts."""
-        positions = {id(post): position for position, post in enumerate(measured.posts)}
-        others, wordings = dict(step.stored), []
-        for each in measured.statements:
-            place = positions[id(each.post)], each.analysis, each.sentence, each.word
-            others.pop(place, None)
-            wording = stored.wording if (stored := step.stored.get(place)) else None
-            self.scored += not stored
-            stays = wording is not None and each.post.source not in self._index.merged()
-            wordings.append(wording if stays else None)
-        self._writer.write(measured.posts, measured.statements, wordings=wordings)
-        key, keeps = self._writer.key, any(each.checkpoint.kept for each in step.files.values())
-        outdated = {
-            index: post
-            for (index, *_), stored in others.items()
-            for post in [step.posts[index]]
-            # Without its variant, a statement of format 5 would seem to have left its file.
-            if (not stored.variant and variant(key, post))
-            or (keeps and stored.kept != kept_text(post.kept))
-        }
-        self._store.statements.update_posts(key, list(outdated.values()))
-
-    def _claim(self, step: Step, measured: Measured) -> None:
-        """Before the statements, so that a correction finds them whenever the run is cut off."""
-        begun = (step.files[number].checkpoint for number in step.begun)
+        begun = (it.checkpoint for it in new if it.status != "earlier" and not it.stored_parts)
         self._checkpoints.save(replace(it, records=0, finished=False, pending=True) for it in begun)
-        self._store.post_index.add(self._writer.key, measured, step.units)
-
-    def _save(self) -> None:
-        """The checkpoints go last, so that what they pass over is there."""
-        self._store.runs.save_refusals(self._refusals)
-        self.run.save_files(
-            {n: (each.checkpoint.unit, self._entry(n, each)) for n, each in self._files.items()}
-        )
-        self._checkpoints.save(each.checkpoint for each in self._files.values())
-        self._refusals, self._files = [], {}
-        self._saved_at = time.monotonic()
+        self._saved = seen
 
     def _correct(self) -> None:
         """At the end, since a post that has left one file may be in another."""
-        corrections, key, files = self._store.corrections, self._writer.key, self._ended
+        corrections, key = self._store.corrections, self._writer.key
+        ended = (each for each in self._scheduler.files.values() if each.checkpoint.finished)
+        files = {each.start.path: each for each in ended}
         whole = {path for path, each in files.items() if each.is_whole}
-        for path in (path for path in files.keys() - whole if files[path].checkpoint.earlier):
+        for path in (path for path in files.keys() - whole if files[path].start.earlier):
             log.warning(
                 "%s is now empty, or seems cut short, so what it said before stays; if it is "
                 "whole, end it with a line break",
@@ -206,7 +215,7 @@ class Backfill:
         if (erased := corrections.correct(key, self._checkpoints.scope, whole)).posts:
             self._replaced += erased
             log.warning("replaced or removed %s that the files no longer hold", _told(erased))
-        sources = {source for each in files.values() for source in each.checkpoint.sources}
+        sources = {source for each in files.values() for source in each.sources}
         if twice := corrections.drop_duplicates(key, sources).posts:
             log.info(
                 "%d posts with statements are in several files in different forms, and count once",
@@ -217,8 +226,8 @@ class Backfill:
         file = self._inputs.files[number]
         entry = {"path": shown(file.path), "bytes": file.size, "sha256": None, "status": "waiting"}
         if reached:
-            tally = msgspec.convert(reached.checkpoint.tally, Tally)
-            entry |= {"sha256": reached.checkpoint.sha256 or None, "status": reached.status}
+            tally = reached.ledger.tally
+            entry |= {"sha256": reached.start.sha256 or None, "status": reached.status}
             entry |= {**tally.counts(), "refusals": tally.refusals, "left_out": tally.left_out}
         return entry
 

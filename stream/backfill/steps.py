@@ -1,169 +1,148 @@
-"""Cuts the files into steps, leaving out what is stored. Each step says how far it reaches."""
+"""A worker's job: from a part of a file to rows that are ready to store, a step at a time."""
 
-import dataclasses
-import logging
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 
-import msgspec
-from msgspec.structs import replace
-
-from ...processors.core.batching import BATCH_CHARS, BATCH_POSTS
+from ...processors.core.batching import BATCH_CHARS
 from ...processors.core.records import Deletion, Event, Gap, Place, Post
-from ...readers.files import InputFile, shown
-from ...readers.inputs import Inputs, Reading, Refusal, Tally
-from ...readers.refusals import Reason
-from ...sinks import store
-from ...sinks.store import Checkpoint, StoredScore, believed
-from .resume import ResumeIndex
+from ...processors.pipeline import Measured, Pipeline
+from ...processors.stats.series import kept_text
+from ...readers.files import InputFile
+from ...readers.inputs import Closed, Entry, Opened, Reading, Tally
+from ...readers.options import ReadOptions
+from ...readers.refusals import Refused, Skipped
+from ...sinks.store import RowMaker, Rows, StoredScore, variant
 
-log = logging.getLogger(__name__)
+# A part is one step, unless its records are long, or are pages of many posts.
+_STEP_ENTRIES = 5000
 
-# Bounds a step of records that are not measured, such as deletions and refusals.
-_STEP_RECORDS = 20_000
+# Gives what the store has of these posts' statements.
+Lookup = Callable[[Sequence[Post]], dict[Place, StoredScore]]
 
 
 @dataclass(frozen=True)
-class FileProgress:
-    checkpoint: Checkpoint
-    # done, earlier (done by an earlier run), failed or partial.
-    status: str
+class Task:
+    """One part of a file."""
 
-    @property
-    def is_whole(self) -> bool:
-        """A file that is empty or cut short, as by a full disk, does not replace what it said."""
-        checkpoint, tally = self.checkpoint, msgspec.convert(self.checkpoint.tally, Tally)
-        # A table that ends within a row can still be read.
-        is_cut = Reason.DAMAGED_FILE.value in tally.refusals or any(
-            checkpoint.records < each.records
-            and not checkpoint.ends_line
-            and (each.ends_line or tally.refused)
-            for each in checkpoint.earlier
-        )
-        return checkpoint.finished and tally.posts + tally.deletions > 0 and not is_cut
+    number: int
+    part: int
+    file: InputFile
+    options: ReadOptions
+    unit: int
+    # None for a part that is stored already. It is read only to count its records.
+    make_rows: RowMaker | None
+    # Whether an earlier backfill has read the file, or another version of it.
+    was_stored: bool = False
+    # The sources in which format 5 may have merged different posts.
+    merged: Set[str] = frozenset()
+    # The part itself, where only the main process can read it.
+    given: Sequence[Entry] | None = None
+    is_last: bool = False
 
 
 @dataclass
 class Step:
-    posts: list[Post] = field(default_factory=list)
-    # The unit of each post.
-    units: list[int] = field(default_factory=list)
-    # What the store has of their statements already.
-    stored: dict[Place, StoredScore] = field(default_factory=dict)
+    number: int
+    part: int
+    # For the file's ledger, in order. A tally sums up a run of records that were not refused.
+    notes: list[Tally | Refused | Opened | Closed] = field(default_factory=list)
+    rows: Rows = field(default_factory=Rows)
     notices: list[Deletion | Gap] = field(default_factory=list)
-    refusals: list[store.Refusal] = field(default_factory=list)
-    # Where the files stand once this step is stored, by their number.
-    files: dict[int, FileProgress] = field(default_factory=dict)
-    # The numbers of those whose first record is in this step.
-    begun: list[int] = field(default_factory=list)
-    # Of all the files, up to the end of this step.
-    bytes_read: int = 0
-    records_read: int = 0
-    # It passes over records that were stored before, so it says nothing about the speed.
-    leaps: bool = False
-    records: int = 0
-    chars: int = 0
-
-    def add(self, item: Event | Refusal | None, unit: int, number: int) -> None:
-        if isinstance(item, Post):
-            self.posts.append(item)
-            self.units.append(unit)
-            self.chars += len(item.whole_text)
-        elif isinstance(item, Refusal):
-            self.refusals.append(store.Refusal(unit, number, item.member, item.line, item.reason))
-        elif item:
-            self.notices.append(item)
-
-    def is_full(self) -> bool:
-        return (
-            len(self.posts) >= BATCH_POSTS
-            or self.chars >= BATCH_CHARS
-            or self.records >= _STEP_RECORDS
-        )
+    # A post for each set of kept values.
+    samples: list[Post] = field(default_factory=list)
+    # Posts whose statements of other concepts lack their kept columns or their variant.
+    outdated: list[Post] = field(default_factory=list)
+    # The statements that had no stored score.
+    scored: int = 0
+    seconds: Counter[str] = field(default_factory=Counter)
+    # How many of the file's bytes have been read.
+    position: int = 0
+    ends_part: bool = False
+    ends_file: bool = False
 
 
-class Steps:
-    """Adds each file's counts to the inputs' tally, whether it is read now or was before."""
+class Worker:
+    """It keeps its file open, since its next task is most often a later part of that."""
 
-    def __init__(self, inputs: Inputs, index: ResumeIndex) -> None:
-        self._inputs = inputs
-        self._index = index
-        self._step = Step()
-        self._bytes = 0
-        # How many files were in the store already.
-        self.reused = 0
+    def __init__(self, pipeline: Pipeline, lookup: Lookup) -> None:
+        self._pipeline, self._lookup = pipeline, lookup
+        self._reading: tuple[int, Reading] | None = None
 
-    def __iter__(self) -> Iterator[Step]:
-        for number, file in enumerate(self._inputs.files):
-            checkpoint = self._index.find(file)
-            tally = msgspec.convert(checkpoint.tally, Tally)
-            # A file that was left out of a folder may be wanted once it is named.
-            if checkpoint.finished and (tally.records or not tally.left_out):
-                self._reuse(number, file, checkpoint, tally)
-            else:
-                yield from self._read(number, file, checkpoint)
-            self._bytes += file.size or 0
-            self._step.records += 1
-            if self._step.is_full():
-                yield self._cut()
-        yield self._cut()
+    def steps(self, task: Task) -> Iterator[Step]:
+        started = time.perf_counter()
+        if not self._reading or self._reading[0] != task.number:
+            self._reading = task.number, Reading(task.file, task.options)
+        reading = self._reading[1]
+        entries = reading.part(task.part) if task.given is None else iter(task.given)
+        while True:
+            step = Step(task.number, task.part)
+            posts = _gathered(entries, step, task.options.keep)
+            step.seconds.update({"read": time.perf_counter() - started})
+            step.position = reading.position()
+            step.ends_file = step.ends_part and (task.is_last or reading.has_ended)
+            if not task.make_rows:
+                step.notices.clear()
+            elif posts:
+                self._measure(posts, task, task.make_rows, step)
+            yield step
+            if step.ends_part:
+                return
+            started = time.perf_counter()
 
-    def _reuse(self, number: int, file: InputFile, checkpoint: Checkpoint, tally: Tally) -> None:
-        if tally.refused:
-            counts = ", ".join(f"{count:,} {reason}" for reason, count in tally.refusals.items())
-            log.warning("%s: records refused when it was read: %s", shown(file.path), counts)
-        self.reused += 1
-        self._inputs.tally.add(tally)
-        self._step.files[number] = FileProgress(
-            replace(checkpoint, pending=bool(checkpoint.earlier)), "earlier"
-        )
-        self._step.leaps = True
+    def _measure(self, posts: list[Post], task: Task, make_rows: RowMaker, step: Step) -> None:
+        stored = self._lookup(posts) if task.was_stored else {}
+        scores = {place: each.score for place, each in stored.items()}
+        measured = self._pipeline.measure(posts, scored=scores)
+        with measured.stage("index"):
+            wordings = _take_wordings(measured, stored, task.merged)
+            step.scored = len(measured.statements) - len(scores) + len(stored)
+            given = measured.posts, measured.statements, int(time.time())
+            step.rows = make_rows(*given, False, wordings, task.unit, measured.outcomes)
+        outdated = {
+            index: post
+            for (index, *_), other in stored.items()
+            for post in [posts[index]]
+            # Without its variant, a statement of format 5 would seem to have left its file.
+            if (not other.variant and variant(make_rows.key, post))
+            or (task.options.also_keep and other.kept != kept_text(post.kept))
+        }
+        step.outdated = list(outdated.values())
+        step.samples = list({post.kept: post for post in posts if post.kept}.values())
+        step.seconds += measured.seconds
 
-    def _read(self, number: int, file: InputFile, start: Checkpoint) -> Iterator[Step]:
-        options = dataclasses.replace(self._inputs.options, also_keep=start.kept)
-        reading, sources = Reading(file, options), set(start.sources)
-        newest, now = dict(start.newest), int(time.time())
 
-        def reach(status: str) -> Checkpoint:
-            checkpoint = replace(
-                start,
-                records=max(reading.tally.records, start.records),
-                finished=status == "done",
-                pending=status == "partial"
-                or bool(start.earlier)
-                or (status == "failed" and bool(reading.tally.posts)),
-                newest=dict(newest),
-                sources=frozenset(sources),
-                # A failure's message can quote a post, and the file is read again anyway.
-                tally=msgspec.to_builtins(replace(reading.tally, failures=[])),
-            )
-            self._step.files[number] = FileProgress(checkpoint, status)
-            return checkpoint
-
-        if start.records:
-            log.info("%s: going on after record %s", shown(file.path), f"{start.records:,}")
+def _gathered(entries: Iterable[Entry], step: Step, keep: Sequence[str]) -> list[Post]:
+    """Takes one step's entries. All but the posts go into the step."""
+    posts, chars, tally = [], 0, None
+    for count, entry in enumerate(entries, 1):
+        if isinstance(entry, Event | Skipped):
+            if tally is None:
+                step.notes.append(tally := Tally())
+            tally.count(entry, keep)
+            if isinstance(entry, Post):
+                posts.append(entry)
+                chars += len(entry.whole_text)
+            elif not isinstance(entry, Skipped):
+                step.notices.append(entry)
         else:
-            self._step.begun.append(number)
-        for count, item in enumerate(reading.items()):
-            if count < start.records:
-                self._step.leaps = True
-            else:
-                self._step.add(item, start.unit, count)
-                if isinstance(item, Event):
-                    sources.add(item.source)
-                if isinstance(item, Post):
-                    self._inputs.values.check(item)
-                    newest[item.source] = max(newest.get(item.source, (0, 0)), believed(item, now))
-            self._step.records += 1
-            if self._step.is_full():
-                reach("partial")
-                yield self._cut(reading)
-        self._index.note(reach("failed" if reading.tally.failures else "done"))
-        self._inputs.tally.add(reading.tally)
+            step.notes.append(entry)
+            tally = None
+        if count == _STEP_ENTRIES or chars > 2 * BATCH_CHARS:
+            return posts
+    step.ends_part = True
+    return posts
 
-    def _cut(self, reading: Reading | None = None) -> Step:
-        step, self._step = self._step, Step()
-        step.bytes_read = self._bytes + (reading.position() if reading else 0)
-        step.records_read = self._inputs.tally.records + (reading.tally.records if reading else 0)
-        return step
+
+def _take_wordings(
+    measured: Measured, stored: dict[Place, StoredScore], merged: Set[str]
+) -> list[int | None]:
+    """A statement of format 5 keeps its weight. Only those of other concepts stay in `stored`."""
+    if not stored:
+        return []
+    positions, wordings = {id(post): at for at, post in enumerate(measured.posts)}, []
+    for each in measured.statements:
+        own = stored.pop((positions[id(each.post)], each.analysis, each.sentence, each.word), None)
+        wordings.append(own.wording if own and each.post.source not in merged else None)
+    return wordings

@@ -1,4 +1,4 @@
-"""Measures batches of posts, in this process or in several others.
+"""Runs the workers of a backfill: one in this process, or several in others.
 
 The first worker process loads the models, and the others are forked from it. They then share one
 copy of the weights, and the time that it took to load them.
@@ -8,11 +8,12 @@ that is killed halfway through a result hangs the rest.
 """
 
 import gc
+import logging
 import multiprocessing
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -23,19 +24,19 @@ from typing import Any
 from ...processors.analysis import Analysis
 from ...processors.core.batching import threads
 from ...processors.core.errors import BiaswatchError
-from ...processors.core.records import Post
-from ...processors.pipeline import Measured, Pipeline, Scored
+from ...processors.pipeline import Pipeline
 from ...processors.scorers.base import Scorer
 from ..processes import end_with_parent, spawn
 from .scorer_proxy import RemoteScorer, Request, ScorerServer
+from .steps import Lookup, Step, Task, Worker
 
-# It is told whether to log what it loads, which one worker does for all, and the shared scorers.
-BuildPipeline = Callable[[bool, Mapping[str, Scorer]], Pipeline]
+# It is given the scorers that the workers share.
+BuildPipeline = Callable[[Mapping[str, Scorer]], Pipeline]
+# Gives a worker its next task, by its last step.
+NextTask = Callable[[Step | None], Task | None]
 
-# Batches differ in cost, and are stored in order. With fewer, a slow one would idle the others.
-_BATCHES_A_WORKER = 3
-# Reading goes on while the first worker loads its parsers.
-_SPARE_BATCHES = 16
+# The steps that a worker may be ahead of the store.
+_STEPS_A_WORKER = 8
 
 
 @dataclass(frozen=True)
@@ -43,24 +44,28 @@ class Workers:
     analyses: Sequence[Analysis]
     # By language, the scorer's device and number format.
     places: Mapping[str, str]
-    submit: Callable[[Sequence[Post], Scored], Future[Measured]]
-    # How many batches to submit ahead of the one that is waited for.
-    ahead: int
+    # Keeps every worker busy, and gives their steps as they come.
+    steps: Callable[[NextTask, Lookup], Generator[Step]]
 
 
 @contextmanager
 def starting(
-    build: BuildPipeline, count: int, shared: Mapping[str, Scorer] | None = None
+    build: BuildPipeline,
+    count: int,
+    start_logging: Callable[[], None],
+    shared: Mapping[str, Scorer] | None = None,
 ) -> Iterator[Callable[[], Workers]]:
     """Gives a function that waits for the workers, so that the caller can get ready meanwhile.
 
-    With `shared`, the workers parse, and those scorers do the scoring for all of them.
+    With `shared`, the workers read and parse, and those scorers do the scoring for all of them.
     """
     with ExitStack() as stack:
-        pool = _start_pool(stack, build, count, shared or {}) if count > 1 else None
+        server = ScorerServer(shared or {})
+        setup = _Setup(build, start_logging, server.proxies, max(threads() // count, 1))
+        pool = _start_pool(stack, setup, count, server) if count > 1 else None
 
         def ready() -> Workers:
-            workers = pool() if pool else _in_this_process(build(True, shared or {}))
+            workers = pool() if pool else _in_this_process(build(shared or {}))
             # The collector would go through all that is loaded, every few batches.
             gc.freeze()
             stack.callback(gc.unfreeze)
@@ -70,12 +75,13 @@ def starting(
 
 
 def _in_this_process(pipeline: Pipeline) -> Workers:
-    def submit(posts: Sequence[Post], scored: Scored) -> Future[Measured]:
-        future: Future[Measured] = Future()
-        future.set_result(pipeline.measure(posts, scored=scored))
-        return future
+    def steps(next_task: NextTask, lookup: Lookup) -> Generator[Step]:
+        worker, step = Worker(pipeline, lookup), None
+        while task := next_task(step):
+            for step in worker.steps(task):
+                yield step
 
-    return Workers(*_describe(pipeline), submit, ahead=0)
+    return Workers(*_describe(pipeline), steps)
 
 
 def _describe(pipeline: Pipeline) -> tuple[Sequence[Analysis], dict[str, str]]:
@@ -83,37 +89,48 @@ def _describe(pipeline: Pipeline) -> tuple[Sequence[Analysis], dict[str, str]]:
 
 
 def _start_pool(
-    stack: ExitStack, build: BuildPipeline, count: int, shared: Mapping[str, Scorer]
+    stack: ExitStack, setup: "_Setup", count: int, server: ScorerServer
 ) -> Callable[[], Workers]:
-    idle: SimpleQueue[Connection] = SimpleQueue()
-    server, pool = ScorerServer(shared), ThreadPoolExecutor(count)
-    stack.callback(pool.shutdown, cancel_futures=True)
-    process, pipes = spawn(_first, _Setup(build, server.proxies, max(threads() // count, 1)), count)
+    process, pipes = spawn(_first, setup, count)
     stack.callback(process.join)
     # It holds nothing that is not stored or read again, and the others end with it.
     stack.callback(process.kill)
+    return lambda: Workers(*_exchange(pipes[0]), partial(_pooled_steps, pipes, server))
 
-    def measure(posts: Sequence[Post], scored: Scored) -> Measured:
-        pipe = idle.get()
+
+def _pooled_steps(
+    pipes: list[Connection], server: ScorerServer, next_task: NextTask, lookup: Lookup
+) -> Generator[Step]:
+    """A thread looks after each worker, so that they go on while this one writes."""
+    done: SimpleQueue[Step | BaseException | None] = SimpleQueue()
+    room = threading.Semaphore(_STEPS_A_WORKER * len(pipes))
+
+    def attend(pipe: Connection) -> None:
         try:
-            reply = _exchange(pipe, (posts, scored))
-            while isinstance(reply, Request):
-                reply = _exchange(pipe, server(reply))
-            measured, changed = reply
-            measured.posts = [changed.get(index, post) for index, post in enumerate(posts)]
-            return measured
-        finally:
-            idle.put(pipe)
+            task = next_task(None)
+            reply = task and _exchange(pipe, task)
+            while reply is not None:
+                if isinstance(reply, Step):
+                    room.acquire()
+                    done.put(reply)
+                    if reply.ends_part and not (task := next_task(reply)):
+                        break
+                    reply = _exchange(pipe, task if reply.ends_part else None)
+                else:
+                    answer = server(reply) if isinstance(reply, Request) else lookup(reply)
+                    reply = _exchange(pipe, answer)
+            done.put(None)
+        except BaseException as error:
+            done.put(error)
 
-    def ready() -> Workers:
-        analyses, places = _exchange(pipes[0])
-        # In order, since the others start once the first has had a batch.
-        for pipe in pipes:
-            idle.put(pipe)
-        ahead = _BATCHES_A_WORKER * count + _SPARE_BATCHES
-        return Workers(analyses, places, partial(pool.submit, measure), ahead)
-
-    return ready
+    for pipe in pipes:
+        threading.Thread(target=attend, args=(pipe,), daemon=True).start()
+    for _ in pipes:
+        while isinstance(step := done.get(), Step):
+            yield step
+            room.release()
+        if step:
+            raise step
 
 
 def _exchange(pipe: Connection, sent: object = None) -> Any:
@@ -137,6 +154,7 @@ def _exchange(pipe: Connection, sent: object = None) -> Any:
 @dataclass(frozen=True)
 class _Setup:
     build: BuildPipeline
+    start_logging: Callable[[], None]
     proxies: Mapping[str, RemoteScorer]
     threads: int
 
@@ -145,23 +163,19 @@ def _first(setup: _Setup, own: Connection, *others: Connection) -> None:
     """Says what it has loaded, and starts a worker for each of the other pipes."""
     # Each worker's scorer would otherwise start a thread for every core.
     os.environ["OMP_NUM_THREADS"] = str(setup.threads)
+    setup.start_logging()
     with _working(setup, own):
-        pipeline = setup.build(True, setup.proxies)
+        pipeline = setup.build(setup.proxies)
         own.send(_describe(pipeline))
         # The collector would otherwise go through the models again and again, and in a forked
         # worker copy their pages as it does.
         gc.freeze()
-        if _can_fork():
-            # The first batch loads the parsers of its languages.
-            _serve_one(pipeline, own)
-            gc.freeze()
         for number, pipe in enumerate(others):
             inherited = (pipeline, [own, *others[number + 1 :]]) if _can_fork() else (None, [])
             context: Any = multiprocessing.get_context("fork" if _can_fork() else "spawn")
             context.Process(target=_other, args=(setup, pipe, *inherited), daemon=True).start()
             pipe.close()
-        while True:
-            _serve_one(pipeline, own)
+        _serve(pipeline, own)
 
 
 def _can_fork() -> bool:
@@ -176,9 +190,13 @@ def _other(
     for pipe in inherited:
         pipe.close()
     with _working(setup, own):
-        pipeline = pipeline or setup.build(False, setup.proxies)
-        while True:
-            _serve_one(pipeline, own)
+        if not pipeline:
+            # The first worker has said what they all load.
+            logging.disable(logging.WARNING)
+            pipeline = setup.build(setup.proxies)
+            logging.disable(logging.NOTSET)
+            setup.start_logging()
+        _serve(pipeline, own)
 
 
 @contextmanager
@@ -190,25 +208,18 @@ def _working(setup: _Setup, pipe: Connection) -> Iterator[None]:
         try:
             yield
         except BiaswatchError as error:
-            # It is the reply to every batch. Ending here would pass for having been killed.
+            # It is the reply to every task. Ending here would pass for having been killed.
             while True:
                 pipe.send(error)
                 pipe.recv()
 
 
-def _serve_one(pipeline: Pipeline, pipe: Connection) -> None:
-    """The reply leaves out the many posts that the sender has just as they are."""
-    posts, scored = pipe.recv()
-    try:
-        measured = pipeline.measure(posts, scored=scored)
-    except BiaswatchError as error:
-        pipe.send(error)
-        return
-    # A statement's post is found in its batch by identity, which one pickle keeps.
-    changed = {
-        index: post
-        for index, post in enumerate(measured.posts)
-        if post is not posts[index] or measured.outcomes[index] == "statements"
-    }
-    measured.posts = ()
-    pipe.send((measured, changed))
+def _serve(pipeline: Pipeline, pipe: Connection) -> None:
+    def lookup(posts: Sequence[object]) -> Any:
+        pipe.send(posts)
+        return pipe.recv()
+
+    worker = Worker(pipeline, lookup)
+    while True:
+        for step in worker.steps(pipe.recv()):
+            pipe.send(step)

@@ -15,10 +15,10 @@ from rich.progress import Progress
 from biaswatch.cli.console import Meter
 from biaswatch.processors.core.errors import BiaswatchError
 from biaswatch.processors.pipeline import Pipeline
+from biaswatch.readers import inputs
 from biaswatch.sinks.clickhouse.connection import select
 from biaswatch.sinks.store import Store
 from biaswatch.sinks.store.files import post_index
-from biaswatch.stream.backfill import steps
 
 from ..harness import COMMAND, assert_same_contents, biaswatch, contents, wait_for, write_posts
 
@@ -58,7 +58,7 @@ def measuring(monkeypatch, mentions):
 
     monkeypatch.setattr(Pipeline, "measure", watched)
     monkeypatch.setattr("biaswatch.app.models.pipeline", lambda *_: mentions)
-    monkeypatch.setattr(steps, "BATCH_POSTS", 100)
+    monkeypatch.setattr(inputs, "PART_RECORDS", 100)
     monkeypatch.setattr(post_index, "_POSTS_A_QUERY", 500)
     return watch
 
@@ -247,7 +247,7 @@ def test_workers_end_with_a_run_that_is_killed_and_the_next_gives_the_same_store
     for seed in range(30):
         path = write_posts(folder / f"{seed:02}.jsonl", 100, seed)
         with path.open("a") as file:
-            file.writelines(f'{{"text": "Note {seed}-{n}", "lang": "en"}}\n' for n in range(1900))
+            file.writelines(f'{{"text": "Note {seed}-{n}", "lang": "en"}}\n' for n in range(1800))
 
     def progress(process):
         before = len(finished_files(server_location) or ())

@@ -43,6 +43,8 @@ class Checkpoint(msgspec.Struct, frozen=True):
     earlier: tuple["Checkpoint", ...] = ()
     # The columns that are kept with its statements.
     kept: tuple[str, ...] = ()
+    # The parts that its stored `records` make up.
+    parts: int = 0
 
 
 class StoredCheckpoint(NamedTuple):

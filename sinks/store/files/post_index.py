@@ -5,19 +5,16 @@ only appended to, so it costs the same for each post however many there are.
 """
 
 import zlib
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import msgspec
 
+from ....processors.core.records import Post
 from ...clickhouse.connection import Row, literal, literals
 from ...clickhouse.queries import Queries, in_lists
-from ..identity import AuthorKey, identify, post_hash
-
-if TYPE_CHECKING:
-    from ....processors.pipeline import Measured
+from ..identity import AuthorKey, post_hash
 
 # The hash of a post, and a digest of the rank of one of its copies.
 Claim = tuple[int, int]
@@ -51,10 +48,6 @@ class Holders:
 
 
 class PostIndex(Queries):
-    def add(self, key: AuthorKey, measured: "Measured", units: Sequence[int]) -> None:
-        """`units` has the unit that each post was read from."""
-        self._insert("post_index", _rows(key, measured, units))
-
     def borrow(self, claims: Iterable[tuple[str, Claim, int]]) -> None:
         """Each is a source, a stored copy, and a unit that has that post under another id."""
         rows = (
@@ -116,26 +109,24 @@ class PostIndex(Queries):
 def claims_of(key: AuthorKey, source: str, post_id: str, variant: int, rank: int) -> list[Claim]:
     """All that a stored copy can be held by: today's claim, and that of format 5."""
     any_copy = post_hash(key, source, post_id), _ANY_COPY
-    return [_claim(key, source, post_id, variant, rank), any_copy]
+    return [(post_hash(key, source, post_id, variant), _digest(rank)), any_copy]
 
 
-def _claim(key: AuthorKey, source: str, post_id: str, variant: int, rank: int) -> Claim:
-    return post_hash(key, source, post_id, variant), rank % _PRIME + 1
+def index_row(post: Post, hashed: int, rank: int, unit: int, statements: int, foreign: bool) -> Row:
+    """`hashed` and `rank` name the copy that the unit gave."""
+    return {
+        "post_hash": hashed,
+        "unit": unit,
+        "copy_hash": _EDIT if post.edited_at else zlib.crc32(msgspec.json.encode(post)),
+        "statements": statements,
+        "other_language": int(foreign),
+        "copy": _digest(rank),
+        "source": post.source,
+    }
 
 
-def _rows(key: AuthorKey, measured: "Measured", units: Sequence[int]) -> Iterator[Row]:
-    found = Counter(id(statement.post) for statement in measured.statements)
-    for post, outcome, unit in zip(measured.posts, measured.outcomes, units, strict=True):
-        hashed, copy = _claim(key, post.source, *identify(key, post))
-        yield {
-            "post_hash": hashed,
-            "unit": unit,
-            "copy_hash": _EDIT if post.edited_at else zlib.crc32(msgspec.json.encode(post)),
-            "statements": found[id(post)],
-            "other_language": int(outcome == "other_language"),
-            "copy": copy,
-            "source": post.source,
-        }
+def _digest(rank: int) -> int:
+    return rank % _PRIME + 1
 
 
 def _holding(silent: Collection[int]) -> str:
