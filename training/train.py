@@ -50,8 +50,6 @@ class Plan:
     # The logits are multiplied by this on export. A classifier's doubt pulls every concept's mean
     # toward the middle, and this undoes a part of that.
     sharpness: float = 1
-    # Of the weights, when they are rounded for a CPU.
-    bits: int = 8
 
 
 PLANS = {
@@ -64,7 +62,6 @@ PLANS = {
         tokens=(64, 64),
         learning_rate=1.5e-3,
         sharpness=1.5,
-        bits=7,
     ),
     "sentiment": Plan(
         *(datasets.training_and_development, mixture.mixture, mixture.PARTS),
@@ -210,7 +207,7 @@ def export(student: Student, depth: int, path: Path) -> None:
         if name.startswith("base.") and int(name.split(".")[3]) < depth:
             tensors[_stored_name(name)] = value
     about = {"base": BASE_MODEL, "revision": student.base.config._commit_hash, "depth": str(depth)}
-    about |= {"tokens": str(student.plan.tokens[1]), "bits": str(student.plan.bits)}
+    about |= {"tokens": str(student.plan.tokens[1])}
     save_file({name: t.detach().half().contiguous() for name, t in tensors.items()}, path, about)
 
 

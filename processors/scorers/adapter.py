@@ -1,7 +1,10 @@
-"""A LoRA adapter's file, and the files of the base model that it names. Needs no torch."""
+"""What training changed in a base model, and the files of that model. Needs no torch.
+
+A layer is stored as LoRA's two thin matrices or, where it was pruned, whole.
+"""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,8 +29,6 @@ class Adapter:
                 self.depth = int(metadata["depth"])
                 # The most that it reads of a text.
                 self.tokens = int(metadata.get("tokens", 128))
-                # Of its weights on a CPU. With 7, the quickest product of x86 cannot overflow.
-                self.bits = int(metadata.get("bits", 8))
                 self._weights = {k: file.get_tensor(k).astype(np.float32) for k in file.keys()}  # noqa: SIM118
                 self.head = self._weights["head"]
         except Exception as error:
@@ -35,13 +36,19 @@ class Adapter:
         # The adapter names the base's revision, so its digest stands for both.
         self.revision = hashlib.sha256(path.read_bytes()).hexdigest()[:40]
 
-    def changes(self) -> Iterator[tuple[str, np.ndarray]]:
-        """Each tuned layer's name, and what is added to its weights."""
-        for key, down in self._weights.items():
+    def changes(self, base: Callable[[str], np.ndarray]) -> Iterator[tuple[str, np.ndarray]]:
+        """The name and the value of each tensor that differs from the `base` model's."""
+        for key, value in self._weights.items():
             if (layer := key.removesuffix(".lora_A")) != key:
                 # In float64, so that the order in which a machine adds up leaves no trace.
-                change = self._weights[f"{layer}.lora_B"].astype(float) @ down.astype(float)
-                yield layer, change.astype(np.float32)
+                change = self._weights[f"{layer}.lora_B"].astype(float) @ value.astype(float)
+                yield f"{layer}.weight", base(f"{layer}.weight") + change.astype(np.float32)
+            elif key.endswith((".weight", ".bias")):
+                yield key, value
+
+    def calibration(self, layer: str) -> np.ndarray | None:
+        """A pruned layer has its own."""
+        return self._weights.get(f"{layer}.calibration")
 
     def base_file(self, name: str) -> str:
         with self.fetching():

@@ -24,8 +24,8 @@ class TorchNetwork:
                 dtype=torch.float32,
                 add_pooling_layer=False,
             )
-        for layer, change in adapter.changes():
-            model.get_submodule(layer).weight.data += torch.from_numpy(change)
+        for name, value in adapter.changes(lambda name: model.get_parameter(name).data.numpy()):
+            model.get_parameter(name).data = torch.from_numpy(value)
         self.model = to_device(model.to(getattr(torch, precision)), device)
         self._head = torch.from_numpy(adapter.head).to(device)
         self._device = device

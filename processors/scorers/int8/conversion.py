@@ -18,7 +18,8 @@ from ..adapter import Adapter
 
 Arrays = dict[str, np.ndarray]
 
-_MICROSOFT = "com.microsoft"
+# Weights get 7 bits. With 8, the quickest product of an x86 processor without VNNI would overflow.
+_LARGEST = 63
 # The linear layers that share an input are one product. The first names their calibration.
 _PRODUCTS = {
     "attend": ("attention.self.query", "attention.self.key", "attention.self.value"),
@@ -32,17 +33,17 @@ def converted(adapter: Adapter, base: Any, calibration_file: Path) -> bytes:
     """A safetensors file, in which the graphs are arrays of bytes. `base` is an open one."""
     needed = [name for name in base.offset_keys() if "encoder." in name or "Norm" in name]
     weights = {name: base.get_tensor(name) for name in needed}
-    for name, change in adapter.changes():
-        weights[f"{name}.weight"] = weights[f"{name}.weight"] + change
+    weights |= adapter.changes(base.get_tensor)
     config = json.loads(Path(adapter.base_file("config.json")).read_bytes())
-    calibration, heads = load_file(calibration_file), config["num_attention_heads"]
-    largest = 2 ** (adapter.bits - 1) - 1
+    shared, width = (
+        load_file(calibration_file),
+        config["hidden_size"] // config["num_attention_heads"],
+    )
+    # Attention divides its scores by this.
+    weights |= {name: each / width**0.5 for name, each in weights.items() if ".query." in name}
     arrays = {
-        "largest": np.array([largest]),
-        "heads": np.array([heads]),
+        "head_width": np.array([width]),
         "epsilon": np.array([config["layer_norm_eps"]]),
-        "attention": _attention(config["hidden_size"] // heads),
-        "trial": _product(np.full((64, 16), largest, np.int8)),
         "norm": _norm(weights, "embeddings"),
     }
     for number in range(adapter.depth):
@@ -51,7 +52,9 @@ def converted(adapter: Adapter, base: Any, calibration_file: Path) -> bytes:
         arrays[f"{number}.narrow.norm"] = _norm(weights, f"{layer}.output")
         for product, parts in _PRODUCTS.items():
             names = [f"{layer}.{part}" for part in parts]
-            for key, array in _linear(weights, names, calibration[names[0]], largest).items():
+            own = adapter.calibration(names[0])
+            calibration = shared[names[0]] if own is None else own
+            for key, array in _linear(weights, names, calibration).items():
                 arrays[f"{number}.{product}.{key}"] = array
     return save(arrays)
 
@@ -60,12 +63,12 @@ def _norm(weights: Arrays, name: str) -> np.ndarray:
     return np.stack([weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias")])
 
 
-def _linear(weights: Arrays, names: Sequence[str], calibration: np.ndarray, largest: int) -> Arrays:
+def _linear(weights: Arrays, names: Sequence[str], calibration: np.ndarray) -> Arrays:
     mean, factor = calibration
     weight = np.concatenate([weights[f"{name}.weight"] for name in names]).astype(float)
     bias = np.concatenate([weights[f"{name}.bias"] for name in names]) + weight @ mean
     scaled = weight.T * factor[:, None]
-    steps = np.abs(scaled).max(0) / largest + 1e-12
+    steps = np.abs(scaled).max(0) / _LARGEST + 1e-12
     rounded = np.rint(scaled / steps)
     return {
         "graph": _product(rounded.astype(np.int8)),
@@ -75,34 +78,12 @@ def _linear(weights: Arrays, names: Sequence[str], calibration: np.ndarray, larg
 
 
 def _product(weights: np.ndarray) -> np.ndarray:
-    return _graph(
+    graph = helper.make_graph(
         [helper.make_node("MatMulInteger", ["given", "weights"], ["made"])],
+        "product",
         [helper.make_tensor_value_info("given", TensorProto.UINT8, ["tokens", len(weights)])],
-        TensorProto.INT32,
+        [helper.make_tensor_value_info("made", TensorProto.INT32, None)],
         [numpy_helper.from_array(np.ascontiguousarray(weights), "weights")],
     )
-
-
-def _attention(width: int) -> np.ndarray:
-    """For one text, by head. The runtime's own operator takes half as long again."""
-    scaled = {"domain": _MICROSOFT, "transB": 1, "alpha": width**-0.5}
-    nodes = [
-        helper.make_node("FusedMatMul", ["query", "key"], ["scores"], **scaled),
-        helper.make_node("Softmax", ["scores"], ["shares"]),
-        helper.make_node("MatMul", ["shares", "value"], ["made"]),
-    ]
-    given = [
-        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["heads", "tokens", width])
-        for name in ("query", "key", "value")
-    ]
-    return _graph(nodes, given, TensorProto.FLOAT, [])
-
-
-def _graph(nodes: list[Any], given: list[Any], kind: int, constants: list[Any]) -> np.ndarray:
-    made = helper.make_tensor_value_info("made", kind, None)
-    model = helper.make_model(
-        helper.make_graph(nodes, "scorer", given, [made], constants),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_MICROSOFT, 1)],
-        ir_version=9,
-    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
     return np.frombuffer(model.SerializeToString(), np.uint8)

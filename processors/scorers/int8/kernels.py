@@ -84,35 +84,72 @@ def quantise(values: Array, inputs: Array, whole: Array, scales: Array) -> None:
         _round(row, whole[token], scales[token])
 
 
-@_compiled(_SUMS, _ROWS, _ROWS, _ROWS)
-def add_outputs(sums: Array, scales: Array, outputs: Array, values: Array) -> None:
-    for token in range(len(sums)):
-        for column in range(sums.shape[1]):
-            values[token, column] += _restored(sums, scales, outputs, token, column)
-
-
-@_compiled(_SUMS, _ROWS, _ROWS, "f4[:, :, ::1]")
-def by_head(sums: Array, scales: Array, outputs: Array, heads: Array) -> None:
-    """Cuts each token's outputs into the equal parts that attention takes."""
-    row, width = np.empty(sums.shape[1], _F), heads.shape[2]
-    for token in range(len(sums)):
-        for column in range(len(row)):
-            row[column] = _restored(sums, scales, outputs, token, column)
-        for head in range(len(heads)):
-            part, given = heads[head, token], row[head * width :]
-            for column in range(width):
-                part[column] = given[column]
+@numba.njit(**_OPTIONS)
+def _normalise(row: Array, norm: Array, epsilon: float) -> None:
+    mean, variance = _moments(row)
+    centre, inverse = _F(mean), _F(1 / np.sqrt(variance + epsilon))
+    for column in range(len(row)):
+        row[column] = (row[column] - centre) * inverse * norm[0, column] + norm[1, column]
 
 
 @_compiled(_ROWS, _ROWS, "f8")
 def normalise(values: Array, norm: Array, epsilon: float) -> None:
     """Layer normalisation, in place. `norm` holds each channel's gain and shift."""
     for token in range(len(values)):
-        mean, variance = _moments(values[token])
-        centre, inverse = _F(mean), _F(1 / np.sqrt(variance + epsilon))
-        for column in range(values.shape[1]):
-            standard = (values[token, column] - centre) * inverse
-            values[token, column] = standard * norm[0, column] + norm[1, column]
+        _normalise(values[token], norm, epsilon)
+
+
+@_compiled(_SUMS, _ROWS, _ROWS, _ROWS, _ROWS, "f8")
+def add_and_normalise(
+    sums: Array, scales: Array, outputs: Array, values: Array, norm: Array, epsilon: float
+) -> None:
+    for token in range(len(sums)):
+        for column in range(sums.shape[1]):
+            values[token, column] += _restored(sums, scales, outputs, token, column)
+        _normalise(values[token], norm, epsilon)
+
+
+@numba.njit(**_OPTIONS)
+def _exponentiate(scores: Array) -> None:
+    """In place, less each row's largest. It is the 64th power of a Taylor series, to 1e-5."""
+    for row in range(len(scores)):
+        most = scores[row, 0]
+        for column in range(scores.shape[1]):
+            most = max(most, scores[row, column])
+        for column in range(scores.shape[1]):
+            scores[row, column] -= most
+    flat = scores.reshape(-1)
+    for at in range(len(flat)):
+        x = max(flat[at], _F(-30)) * _F(1 / 64)
+        power = _F(1) + x * (_F(1) + x * (_F(1 / 2) + x * (_F(1 / 6) + x * _F(1 / 24))))
+        for _ in range(6):
+            power *= power
+        flat[at] = power
+
+
+@_compiled(_SUMS, _ROWS, _ROWS, "i8[::1]", "i8", _ROWS)
+def attend(
+    sums: Array, scales: Array, outputs: Array, ends: Array, width: int, mixed: Array
+) -> None:
+    """Self-attention within each text, from the sums of all heads' queries, keys and values."""
+    heads, start, row = mixed.shape[1] // width, 0, np.empty(sums.shape[1], _F)
+    for end in ends:
+        parts = np.empty((3 * heads, end - start, width), _F)
+        for token in range(start, end):
+            for column in range(len(row)):
+                row[column] = _restored(sums, scales, outputs, token, column)
+            for part in range(3 * heads):
+                for column in range(width):
+                    parts[part, token - start, column] = row[part * width + column]
+        for head in range(heads):
+            scores = parts[head] @ parts[heads + head].T
+            _exponentiate(scores)
+            weighed = scores @ parts[2 * heads + head]
+            for token in range(end - start):
+                inverse = _F(1) / scores[token].sum()
+                for column in range(width):
+                    mixed[start + token, head * width + column] = weighed[token, column] * inverse
+        start = end
 
 
 @_compiled(_SUMS, _ROWS, _ROWS, _ROWS, _WHOLE, _ROWS)

@@ -30,7 +30,7 @@ CALIBRATION = Path(__file__).with_name("calibration.safetensors")
 # A change to any of these files calls for a new conversion.
 _CONVERSION_INPUTS = (CALIBRATION.name, "../adapter.py", "conversion.py")
 # With fewer, the time goes into fetching the weights. More overflow the processor's cache.
-_TOKENS_A_RUN = 320
+_TOKENS_A_RUN = 400
 _ROWS_A_READ = 256
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from safetensors.numpy import save_file
@@ -15,6 +16,7 @@ from biaswatch.processors.core.errors import BiaswatchError
 from biaswatch.processors.scorers.adapter import ATTITUDE, SENTIMENT
 from biaswatch.processors.scorers.batching import Batcher, FixedBatcher
 from biaswatch.processors.scorers.choice import DEFAULT_SCORER
+from biaswatch.processors.scorers.int8 import conversion
 from biaswatch.processors.scorers.int8.network import word_embeddings
 from biaswatch.processors.scorers.lora import LoraScorer
 from biaswatch.processors.scorers.tokenizer import PAD_ID
@@ -65,11 +67,12 @@ def test_an_8_bit_score_does_not_depend_on_its_batch(scorer):
     assert largest_effect_of_company(scorer, VIEWS[:60]) == 0
 
 
-def test_the_products_for_a_processor_that_overflows_give_the_same_scores(
-    load, scorer, monkeypatch
-):
-    monkeypatch.setattr("biaswatch.processors.scorers.int8.encoder._overflows", lambda _: True)
-    assert (scores(load("cpu"), VIEWS[:20]) == scores(scorer, VIEWS[:20])).all()
+def test_no_pair_of_products_can_overflow_a_processor_without_vnni():
+    """It adds each two in 16 bits."""
+    weights = {"a.weight": np.float32([[9, 9], [-9, -9]]), "a.bias": np.zeros(2)}
+    graph = conversion._linear(weights, ["a"], np.float32([[0, 0], [1, 1]]))["graph"]
+    (rounded,) = onnx.load_from_string(graph.tobytes()).graph.initializer
+    assert 30_000 < 255 * abs(onnx.numpy_helper.to_array(rounded).astype(int).sum(0)).max() < 2**15
 
 
 def test_the_fixed_shapes_of_half_precision_keep_each_score_with_its_text(load, exact):
