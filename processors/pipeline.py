@@ -91,7 +91,9 @@ class LanguagePipeline:
         }
         with result.stage("score"):
             sentiments = self.scorer(list(views.values()), heartbeat)
-        scores = {**scored, **dict(zip(views, (each.score for each in sentiments), strict=True))}
+        ironic = {at for at, (*_, it) in zip(places, found, strict=True) if it.ironic}
+        new = zip(views, sentiments, strict=True)
+        scores = {**scored, **{at: -it.score if at in ironic else it.score for at, it in new}}
         for (_, each, finding), place in zip(found, places, strict=True):
             index, analysis, sentence, word = place
             pair, target = finding.hit.pair, finding.hit.target

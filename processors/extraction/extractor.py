@@ -44,6 +44,8 @@ class Finding:
     view: str
     # The text behind the view as it was written, where it is more than the sentence.
     passage: str | None = None
+    # The writer has marked it as sarcasm, so it means the opposite of its view.
+    ironic: bool = False
 
 
 class Extractor(ABC):

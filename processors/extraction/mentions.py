@@ -1,5 +1,6 @@
 """The method `mentions`: every mention of a target in its listed sense is a statement."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -17,6 +18,12 @@ from .senses import fits, fits_unparsed
 # They are bytes of UTF-8, which follow the scorer's tokens, and so its time, in both languages.
 _SHORT, _WITH_NEXT, _WITH_OTHERS = 70, 190, 140
 _STOPS = ".!?。"
+# A writer's own mark of sarcasm, which only tags and signs may follow.
+_SARCASM = re.compile(
+    r"(?:(?<![\w/])/s|[/#(]sarcasm|#sarcastic|#irony|#not)(?!\w)(?:\W++|(?<=#)\w++)*+$", re.I
+)
+# Its word, once the sentence is normalized.
+_SARCASM_WORD = re.compile(r"(.*)\b(?:s|sarcasm|sarcastic|irony|not)\b", re.I)
 
 
 def concept_scopes(concepts: Sequence[Pair]) -> list[Scope]:
@@ -78,13 +85,18 @@ class MentionExtractor(Extractor):
         places = passage(texts, at, lambda i: TARGET in texts[i])
         if Guard.HIDE_TARGETS not in self._method:
             texts = [each.normalized for each in near]
+        # The scorer overlooks such a mark, which ends the sentence or stands alone after it.
+        follows = any(_SARCASM.match(each.written) for each in near[at + 1 : at + 2])
+        ironic = follows or bool(_SARCASM.search(near[at].written))
+        if ironic and (word := _SARCASM_WORD.match(last := texts[at + follows])):
+            texts[at + follows] = word[1].rstrip(" ,(/") + last[word.end() :].lstrip(")")
         view = joined(texts[i] for i in places)
         if not (self._aimed and Guard.FOCUS in self._method):
             view = view.replace(TARGET, HIDDEN)
         attributes = selected.candidate.attributes
         nearest = min(attributes, key=lambda each: abs(each.start - hit.start), default=None)
         text = "".join(near[i].gap * (i > places[0]) + near[i].written for i in places)
-        return Finding(hit, nearest.entry.word if nearest else None, view, text)
+        return Finding(hit, nearest.entry.word if nearest else None, view, text, ironic)
 
 
 def _fits_parsed(candidate: Candidate, hit: Hit, words: Sequence[Word]) -> bool:

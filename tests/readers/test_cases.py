@@ -12,15 +12,10 @@ from biaswatch.readers.options import ReadOptions
 
 FOLDER = Path(__file__).with_name("cases")
 CASES = json.loads((FOLDER / "expected.json").read_text("utf-8"))
-NOT_YET = ("sarcasm-marker-a.jsonl",)
 
 
 def cases(command):
-    return [
-        pytest.param(it, id=it["file"], marks=[pytest.mark.xfail] * (it["file"] in NOT_YET))
-        for it in CASES
-        if it["command"] == command
-    ]
+    return [pytest.param(it, id=it["file"]) for it in CASES if it["command"] == command]
 
 
 def posts_of(case):
