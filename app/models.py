@@ -8,7 +8,7 @@ from pathlib import Path
 from ..processors.analysis import Recipe, fingerprint
 from ..processors.core.errors import UsageError, quoted
 from ..processors.core.method import Method, build_method, method_name, scores_attitude
-from ..processors.extraction.parser import Parser, import_spacy_for
+from ..processors.extraction.parser import Parser
 from ..processors.lexicon.language import Language, load_languages
 from ..processors.pipeline import LanguagePipeline, Pipeline
 from ..processors.scorers.base import Scorer, UnfitScorerError
@@ -25,8 +25,8 @@ class Loader:
     """
 
     def __init__(self, guest: bool = False) -> None:
-        self.guest = guest
-        self.parser = functools.cache(Parser)
+        self.with_torch = guest
+        self.parser = functools.cache(lambda *named: Parser(*named, with_torch=self.with_torch))
         self._scorers: dict[tuple[object, ...], Scorer] = {}
         self._pipelines: dict[tuple[object, ...], LanguagePipeline] = {}
 
@@ -128,8 +128,8 @@ def pipeline(
     else:
         chosen = scorers(settings, loader=loader)
     names = dict(settings.parser or {})
-    if not loader.guest:
-        import_spacy_for([*names.values(), *(each.parser for each, _ in chosen)])
+    every = [*names.values(), *(each.parser for each, _ in chosen)]
+    loader.with_torch |= not all(name.endswith("_core_web_sm") for name in every)
     if "" in names:
         names.setdefault(loader.parser(names[""]).lang, names[""])
         if names.keys().isdisjoint(language.code for language, _ in chosen):

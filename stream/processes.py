@@ -9,9 +9,11 @@ from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
+_THREADS = "OMP_NUM_THREADS"
+
 
 def spawn(
-    target: Callable[..., None], argument: object, pipes: int = 1
+    target: Callable[..., None], argument: object, pipes: int = 1, threads: int | None = None
 ) -> tuple[BaseProcess, list[Connection]]:
     """Runs `target(argument, *its ends of the pipes)`. Returns the process, and our ends."""
     # A child that was forked from this process could inherit the embedded store, which hangs it.
@@ -22,9 +24,14 @@ def spawn(
     # would lift the block.
     resource_tracker.ensure_running()
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    # The libraries for matrices read this as they are imported, before any code of the child's.
+    asked = os.environ.get(_THREADS)
     try:
+        os.environ.update({_THREADS: str(threads)} if threads else {})
         process.start()
     finally:
+        os.environ.pop(_THREADS, None)
+        os.environ.update({_THREADS: asked} if asked else {})
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
         for pipe in theirs:
             pipe.close()

@@ -16,6 +16,12 @@ MAX_SENTENCE_CHARS = 1000
 
 HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 
+# The emoji library goes through a text letter by letter, so it is given only these runs.
+MAY_BE_EMOJI = re.compile(
+    "[#*0-9]?[©®\u200d\u203c-\u2b55\u3030\u303d\u3297\u3299\ufe0e\ufe0f"
+    "\U0001f000-\U0001faff\U000e0020-\U000e007f]+"
+)
+
 _BOUNDARY = re.compile(
     r"[\r\n\u2028\u2029】]|[。！？；][。！？!?]*+[”’」』）]*+"
     rf"|(?<![.!?…])[.!?…]++[\"'”’)\]]*+(?=\s)|(?<=[{HAN}])(?:[!?]++|\.(?=[{HAN}]))"
@@ -113,6 +119,8 @@ def as_word(tag: str) -> str:
 
 
 def without_links(text: str) -> str:
+    if "/" not in text and "w." not in text and "W." not in text:
+        return text
     lowered = text.lower()
     if "www." in lowered or "pic.twitter" in lowered or text.count("://") != _plain_links(text):
         return _LINK.sub(" ", text)

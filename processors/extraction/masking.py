@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 
 import emoji
 
-from ..core.text import plain
+from ..core.text import MAY_BE_EMOJI, plain
 from ..lang.zh.script import simplified
 
 # The marks for the word that is scored and for other hidden words. Unicode sets these code points
@@ -69,7 +69,7 @@ def model_text(view: str) -> str:
             seen.add(words)
             return f" [{words}] " if first and symbol not in "©®™" else " "
 
-        text = emoji.replace_emoji(text, name)
+        text = MAY_BE_EMOJI.sub(lambda run: emoji.replace_emoji(run[0], name), text)
     text = _REPEATED_EMOTICON.sub(r"\1", _LONG_RUN.sub(r"\1\1\1", text.lower()))
     text = _ARTICLE.sub(r"\1", text).replace(TARGET, " X").replace(HIDDEN, " Y")
     return " ".join(text.split())

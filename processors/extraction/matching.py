@@ -4,12 +4,13 @@ All the lists are matched in one pass with an Aho-Corasick automaton (Aho and Co
 time grows with the words that a post holds, and not with those that are listed.
 """
 
+import functools
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ahocorasick_rs import AhoCorasick
 
@@ -24,6 +25,7 @@ from .senses import Occurrence, could_fit
 
 # The most parts that a hashtag's capitals and digits are taken to cut one word into.
 _WORD_PARTS = 4
+_CACHED_TAGS = 10_000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -113,11 +115,12 @@ class WordMatcher:
             searched = pattern.sub(lambda found: " " * len(found[0]), searched)
         folded = fold(searched)
         targets = self._targets.hits(folded)
-        return Candidate(text, folded, self._spaced, targets, self._attributes.hits(folded))
+        attributes = self._attributes.hits(folded) if targets else []
+        return Candidate(text, folded, self._spaced, targets, attributes)
 
     def narrowed(self, every: Candidate, pairs: Sequence[Pair] | None = None) -> Candidate:
         """The hits that may be meant, as if no lists but `pairs` were loaded."""
-        found, folded = replace(every, targets=[], attributes=[]), every.folded
+        found, folded = Candidate(every.text, every.folded, every.spaced, [], []), every.folded
         targets = every.targets
         if pairs is not None:
             targets = [hit for pair in pairs for hit in targets if hit.pair is pair]
@@ -225,6 +228,7 @@ class SentenceMatcher:
         for scope in scopes:
             for form in (form for target in scope.targets for form in target.entry.forms):
                 self._listing[form].add(scope)
+        self._words_for = functools.lru_cache(_CACHED_TAGS)(self._find_words_for)
 
     def __call__(self, text: str, whole: str, first: int = 0) -> list[Sentence]:
         """The sentences, numbered from `first`, or none if the normalized `whole` has no hit."""
@@ -264,15 +268,18 @@ class SentenceMatcher:
 
     def _tagged(self, text: str) -> dict[Scope, dict[str, str]]:
         """For each scope that lists a tag of the text, the word that takes each one's place."""
-        found: dict[Scope, dict[str, str]] = defaultdict(dict)
-        for tag in TAG.findall(_taggable(text)) if any(map(text.__contains__, "@#＠＃")) else ():
-            if tag[0] == "#" and not self._clause:
-                for scope, words in self._rejoined(tag_words(tag)):
-                    found[scope][tag] = f" {' '.join(words)} "
-            word = simplified(as_word(tag))
-            for scope in self._listing.get(word, ()):
-                found[scope][tag] = f" {word} "
+        found: dict[Scope, dict[str, str]] = {}
+        if "#" in text or "@" in text or "＃" in text or "＠" in text:
+            for tag in TAG.findall(_taggable(text)):
+                for scope, word in self._words_for(tag).items():
+                    found.setdefault(scope, {})[tag] = word
         return found
+
+    def _find_words_for(self, tag: str) -> dict[Scope, str]:
+        rejoined = self._rejoined(tag_words(tag)) if tag[0] == "#" and not self._clause else ()
+        found = {scope: f" {' '.join(words)} " for scope, words in rejoined}
+        word = simplified(as_word(tag))
+        return found | dict.fromkeys(self._listing.get(word, ()), f" {word} ")
 
     def _rejoined(self, words: list[str]) -> Iterator[tuple[Scope, list[str]]]:
         """The tag #BanTikTok holds the listed word "TikTok", and not two others."""

@@ -8,12 +8,14 @@ import logging
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 from filelock import FileLock
 from platformdirs import user_cache_path
 
@@ -25,22 +27,38 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _MODEL_VERSION = "3.8.0"
+UNUSED_COMPONENTS = ("ner", "lemmatizer", "senter")
+
+
+class _Meta(msgspec.Struct):
+    lang: str
+    name: str
+    version: str
+    pipeline: list[str] = []
 
 
 class Parser:
-    """A spaCy model. It is found and checked at once, and loaded when it is first used."""
+    """A spaCy model. It is found and checked at once, and loaded, with spaCy, when first used."""
 
-    def __init__(self, name: str, lang: str | None = None, max_new_words: int = 200_000) -> None:
-        import spacy
+    def __init__(
+        self,
+        name: str,
+        lang: str | None = None,
+        max_new_words: int = 200_000,
+        with_torch: bool = True,
+    ) -> None:
+        """spaCy imports torch wherever it is installed, which takes seconds and half a gigabyte.
 
-        self._name = name
+        Without it, this process can never load a spaCy model that is built on torch.
+        """
+        self._name, self._with_torch = name, with_torch
         self._max_new_words = max_new_words
         self._nlp: Language | None = None
         self._max_words = 0
         if Path(name).is_dir():
             self.location = folder = Path(name)
-        elif spacy.util.is_package(name):
-            self.location, folder = name, spacy.util.get_package_path(name)
+        elif name.isidentifier() and (package := find_spec(name)) and package.origin:
+            self.location, folder = name, Path(package.origin).parent
         elif re.fullmatch(r"[a-z]{2,3}_\w+", name):
             if lang and not name.startswith(f"{lang}_"):
                 raise UsageError(f"the spaCy model {name} has no dependency parser for {lang}")
@@ -48,10 +66,9 @@ class Parser:
         else:
             raise UsageError(f"`parser` {name} is neither a folder nor a spaCy model's name")
         with self._loading():
-            meta = spacy.util.get_model_meta(folder)
-        self.lang: str = meta["lang"]
-        self.version = f"{self.lang}_{meta['name']}-{meta['version']}"
-        if lang not in (None, self.lang) or "parser" not in meta.get("pipeline", ()):
+            meta = msgspec.json.decode((folder / "meta.json").read_bytes(), type=_Meta)
+        self.lang, self.version = meta.lang, f"{meta.lang}_{meta.name}-{meta.version}"
+        if lang not in (None, self.lang) or "parser" not in meta.pipeline:
             raise UsageError(
                 f"the spaCy model {name} has no dependency parser for {lang or self.lang}"
             )
@@ -60,40 +77,45 @@ class Parser:
     def nlp(self) -> Language:
         """A model keeps every word that it has seen, so it is reloaded after `max_new_words`."""
         if self._nlp is None or len(self._nlp.vocab) > self._max_words:
-            import spacy
-
-            self._nlp = None
+            spacy, self._nlp = _import_spacy(self._with_torch), None
             with self._loading():
-                self._nlp = spacy.load(self.location, exclude=["ner", "lemmatizer", "senter"])
+                nlp: Language = spacy.load(self.location, exclude=UNUSED_COMPONENTS)
+            _use_numpy_products(nlp)
             # By default the cache is full after the first 10,000 words, and never takes another.
-            tokenizer: Any = self._nlp.tokenizer
+            tokenizer: Any = nlp.tokenizer
             if hasattr(tokenizer, "max_cache_size"):
                 tokenizer.max_cache_size = self._max_new_words
-            self._max_words = len(self._nlp.vocab) + self._max_new_words
+            self._nlp, self._max_words = nlp, len(nlp.vocab) + self._max_new_words
         return self._nlp
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, ValueError, ImportError) as error:
+        except (OSError, ValueError, ImportError, msgspec.DecodeError) as error:
             raise UsageError(
                 f"cannot load the spaCy model {self._name}: {first_line(error)}"
             ) from error
 
 
-def import_spacy_for(models: Iterable[str]) -> None:
-    """spaCy imports torch wherever it is installed, which takes seconds and half a gigabyte.
+def _use_numpy_products(nlp: Language) -> None:
+    """spaCy's own matrix library falls back to plain loops on processors that it does not know."""
+    from thinc.api import NumpyOps
 
-    Afterwards this process cannot load a spaCy model that is built on torch, so this is done
-    only for the models that are known not to be.
-    """
-    if "torch" not in sys.modules and all(name.endswith("_core_web_sm") for name in models):
-        sys.modules["torch"] = None  # pyright: ignore[reportArgumentType]
-        try:
-            importlib.import_module("spacy")
-        finally:
-            del sys.modules["torch"]
+    for _, component in nlp.pipeline:
+        for layer in model.walk() if (model := getattr(component, "model", None)) else ():
+            if layer.ops.name == "numpy":
+                layer.ops = NumpyOps(use_blis=False)
+
+
+def _import_spacy(with_torch: bool) -> Any:
+    if with_torch or "torch" in sys.modules:
+        return importlib.import_module("spacy")
+    sys.modules["torch"] = None  # pyright: ignore[reportArgumentType]
+    try:
+        return importlib.import_module("spacy")
+    finally:
+        del sys.modules["torch"]
 
 
 def _fetched(name: str) -> Path:

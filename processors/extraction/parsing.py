@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 
 import emoji
 
-from ..core.text import Casing, casing
+from ..core.text import MAY_BE_EMOJI, Casing, casing
 from ..lang.rules import Rules
 from ..lang.syntax import Word
 from ..lexicon.language import Language
@@ -62,7 +62,7 @@ def _segments(nlp: Nlp, language: Language, candidate: Candidate, every: bool) -
         [*candidate.targets, *(() if candidate.spaced else candidate.attributes)]
     )
     tokens = _tokens(nlp, text, hits)
-    pictures = [] if text.isascii() else emoji.emoji_list(text)
+    pictures = emoji.emoji_list(text) if MAY_BE_EMOJI.search(text) else []
     gaps = [(each["match_start"], each["match_end"]) for each in pictures]
     if pattern := language.support.segment_break:
         breaks = gaps = gaps + [found.span() for found in pattern.finditer(text)]

@@ -3,6 +3,7 @@
 Conditions on the text are tested first, so that few sentences need a parse.
 """
 
+import functools
 import re
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
@@ -42,7 +43,7 @@ class Occurrence:
 
 def could_fit(at: Occurrence) -> bool:
     """Whether the text leaves the senses open, before it is parsed."""
-    return _fits_all(at, lambda _: True)
+    return not at.entry.senses or _fits_all(at, lambda _: True)
 
 
 def needs_tagging(at: Occurrence) -> bool:
@@ -102,7 +103,7 @@ def _allows(sense: Sense, name_leads: bool, name_goes_on: bool) -> bool:
 def _fits_all(at: Occurrence, by_parse: Callable[[Sense], bool]) -> bool:
     def holds(sense: Sense) -> bool:
         alternatives = not sense.either or any(map(holds, sense.either))
-        return alternatives and _by_text(at, sense) and by_parse(sense)
+        return alternatives and by_parse(sense) and _by_text(at, sense)
 
     return all(map(holds, at.entry.senses))
 
@@ -115,11 +116,11 @@ def _by_text(at: Occurrence, sense: Sense) -> bool:
         and (not sense.after or _follows(at, sense.after))
         and (not sense.before or _precedes(at, sense.before))
         and (not sense.near or _occurs(at, sense.near, overlapping=False))
-        and not _follows(at, sense.not_after)
-        and not _precedes(at, sense.not_before)
+        and not (sense.not_after and _follows(at, sense.not_after))
+        and not (sense.not_before and _precedes(at, sense.not_before))
         and not (sense.not_opening and _opens_name(at, sense.not_opening))
-        and not _occurs(at, sense.not_near, overlapping=False)
-        and not _occurs(at, sense.not_in, overlapping=True)
+        and not (sense.not_near and _occurs(at, sense.not_near, overlapping=False))
+        and not (sense.not_in and _occurs(at, sense.not_in, overlapping=True))
     )
 
 
@@ -142,9 +143,9 @@ def _follows(at: Occurrence, phrases: Sequence[str]) -> bool:
     return (gap + at.folded[: at.start]).endswith(tuple(gap + p + gap for p in phrases))
 
 
-def _precedes(at: Occurrence, phrases: Sequence[str]) -> bool:
+def _precedes(at: Occurrence, phrases: tuple[str, ...]) -> bool:
     rest = at.folded[at.end :] + " "
-    return rest.startswith(tuple(form for p in phrases for form in _padded(at, p)))
+    return rest.startswith(_padded(phrases, at.spaced))
 
 
 def _opens_name(at: Occurrence, endings: Sequence[str]) -> bool:
@@ -153,19 +154,18 @@ def _opens_name(at: Occurrence, endings: Sequence[str]) -> bool:
     return bool(run) and any(ending in run[0] for ending in endings)
 
 
-def _padded(at: Occurrence, phrase: str) -> tuple[str, ...]:
+@functools.lru_cache(maxsize=4096)
+def _padded(phrases: tuple[str, ...], spaced: bool) -> tuple[str, ...]:
     """Where words are spaced, a phrase matches whole words, and so does its plural in -s."""
-    return (f" {phrase} ", f" {phrase}s ") if at.spaced else (phrase,)
+    return tuple(f" {each}{s} " for each in phrases for s in ("", "s")) if spaced else phrases
 
 
-def _occurs(at: Occurrence, phrases: Sequence[str], overlapping: bool) -> bool:
+def _occurs(at: Occurrence, phrases: tuple[str, ...], overlapping: bool) -> bool:
     gap = int(at.spaced)
     text = " " * gap + at.folded + " " * gap
     return any(
         overlapping == (found.start() < at.end and at.start < found.end() - 2 * gap)
-        for phrase in phrases
-        for form in _padded(at, phrase)
-        if form in text
+        for form in filter(text.__contains__, _padded(phrases, at.spaced))
         for found in re.finditer(re.escape(form), text)
     )
 

@@ -24,7 +24,7 @@ TARGET_ID = 1193
 
 # What SentencePiece takes off the lowest score, for a character that no piece holds.
 _UNKNOWN_PENALTY = 10
-_CACHED_WORDS, _CACHED_CHARS = 20_000, 12
+_CACHED_WORDS, _CACHED_CHARS = 30_000, 16
 
 
 class _Model(msgspec.Struct):
@@ -56,18 +56,20 @@ class Unigram:
         self._unknown_score = min(self._scores) - _UNKNOWN_PENALTY
         steps = {"normalizer": file.normalizer, "pre_tokenizer": file.pre_tokenizer}
         empty = {"type": "Unigram", "vocab": [("<unk>", 0.0)]}
-        self._cached_viterbi = functools.lru_cache(_CACHED_WORDS)(self._viterbi)
+        self._cached_word = functools.lru_cache(_CACHED_WORDS)(self._word)
         self._steps: Any = Tokenizer.from_buffer(msgspec.json.encode({**steps, "model": empty}))
 
     def __call__(self, text: str) -> list[int]:
-        words = self._steps.pre_tokenizer.pre_tokenize_str(
-            self._steps.normalizer.normalize_str(text)
-        )
         ids: list[int] = []
-        for word, _ in words:
+        for word in text.split(" "):
             # Chinese has no spaces, and its long runs do not come again.
-            ids += self._cached_viterbi(word) if len(word) <= _CACHED_CHARS else self._viterbi(word)
+            ids += self._cached_word(word) if len(word) <= _CACHED_CHARS else self._word(word)
         return ids
+
+    def _word(self, word: str) -> list[int]:
+        normalized = self._steps.normalizer.normalize_str(word)
+        pieces = self._steps.pre_tokenizer.pre_tokenize_str(normalized)
+        return [number for piece, _ in pieces for number in self._viterbi(piece)]
 
     def _viterbi(self, word: str) -> list[int]:
         """The segmentation with the highest sum of scores. Of equal ones, the first stands."""

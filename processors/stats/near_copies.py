@@ -9,6 +9,7 @@
 Stores keep wordings and sketches for good. If either changes, new copies no longer match old ones.
 """
 
+import copy
 import functools
 import itertools
 import re
@@ -92,7 +93,8 @@ def _letters(text: str) -> str:
 def sketch(worded: str) -> bytes:
     """The MinHash signature of a wording's word pairs. Each Han character counts as a word."""
     whole = worded.encode(errors="surrogatepass")
-    hashes = _empty_minhash().copy()
+    # Its own `copy` checks the permutations anew, which takes longer than the hashing.
+    (hashes := copy.copy(_empty_minhash())).clear()
     hashes.update_batch([*map(b" ".join, itertools.pairwise(whole.split()))] or [whole])
     # The low bytes alone would agree in all hashes at once, for one in 256 short texts.
     folded = np.bitwise_xor.reduce(hashes.hashvalues.view(np.uint8).reshape(HASHES, -1), axis=1)

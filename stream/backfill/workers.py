@@ -10,7 +10,6 @@ that is killed halfway through a result hangs the rest.
 import gc
 import logging
 import multiprocessing
-import os
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
@@ -61,7 +60,7 @@ def starting(
     """
     with ExitStack() as stack:
         server = ScorerServer(shared or {})
-        setup = _Setup(build, start_logging, server.proxies, max(threads() // count, 1))
+        setup = _Setup(build, start_logging, server.proxies)
         pool = _start_pool(stack, setup, count, server) if count > 1 else None
 
         def ready() -> Workers:
@@ -91,7 +90,8 @@ def _describe(pipeline: Pipeline) -> tuple[Sequence[Analysis], dict[str, str]]:
 def _start_pool(
     stack: ExitStack, setup: "_Setup", count: int, server: ScorerServer
 ) -> Callable[[], Workers]:
-    process, pipes = spawn(_first, setup, count)
+    # Each worker would otherwise start a thread for every core.
+    process, pipes = spawn(_first, setup, count, max(threads() // count, 1))
     stack.callback(process.join)
     # It holds nothing that is not stored or read again, and the others end with it.
     stack.callback(process.kill)
@@ -156,13 +156,10 @@ class _Setup:
     build: BuildPipeline
     start_logging: Callable[[], None]
     proxies: Mapping[str, RemoteScorer]
-    threads: int
 
 
 def _first(setup: _Setup, own: Connection, *others: Connection) -> None:
     """Says what it has loaded, and starts a worker for each of the other pipes."""
-    # Each worker's scorer would otherwise start a thread for every core.
-    os.environ["OMP_NUM_THREADS"] = str(setup.threads)
     setup.start_logging()
     with _working(setup, own):
         pipeline = setup.build(setup.proxies)

@@ -128,12 +128,12 @@ def test_a_table_that_ends_within_a_row_replaces_nothing(cli):
 
 
 def test_what_a_run_stored_just_before_it_was_killed_can_be_corrected(cli, monkeypatch):
-    def write_and_end(*arguments, write=Writer.write, **named):
+    def write_and_end(*arguments, write=Writer.write_rows, **named):
         write(*arguments, **named)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(Writer, "write", write_and_end)
+        patch.setattr(Writer, "write_rows", write_and_end)
         cli("backfill", save("a.csv", rows(1)), status=130)
     cli("backfill", save("a.csv", rows(1)[:2]))
     assert len(posts()) == 2

@@ -49,7 +49,7 @@ def test_a_backfill_outlives_its_replica_and_ends_as_an_undisturbed_one(
     counts = cli(*arguments, "--json", "--store", calm).out
     place.make().close()
     place.wait_until_settled()
-    real, killed = Writer.write, []
+    real, killed = Writer.write_rows, []
 
     def write_and_kill(*given, **named):
         """The replica dies with statements that the other knows of and does not have."""
@@ -63,7 +63,7 @@ def test_a_backfill_outlives_its_replica_and_ends_as_an_undisturbed_one(
             killed.append(True)
         return writing.result()
 
-    monkeypatch.setattr(Writer, "write", write_and_kill)
+    monkeypatch.setattr(Writer, "write_rows", write_and_kill)
     done = cli(*arguments, "--json", "--store", place.url)
     assert (done.out, "now using the replica" in done.err) == (counts, True)
     assert "TLS" not in done.err
