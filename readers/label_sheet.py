@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from ..processors.core.errors import UsageError, quoted
 from ..processors.stats.correction import LABELS
-from .archives.zip import directory_of
+from .archives.source import Source
+from .archives.unpacking import is_zip, open_zip
 from .columns import simplified
 from .files import opened
 from .formats.table import DELIMITERS, cells_of
@@ -54,7 +55,9 @@ def label_of(name: str) -> int:
 
 def read_sheet(path: Path) -> list[SheetRow]:
     with opened(path) as file:
-        if file.seekable() and is_workbook(directory_of(file)):
+        if is_zip(Source([file.peek()])):
+            if not is_workbook(open_zip(file).infolist()):
+                raise UsageError("it is a zip archive; unpack the sheet")
             tables = sheets_of(file).values()
         else:
             tables = [_csv_rows(read_lines(file, None))]

@@ -6,10 +6,8 @@ from io import BufferedReader
 from pathlib import Path
 
 from ..processors.core.errors import UsageError, quoted
-from .archives.compression import codec_of, unpack
 from .archives.source import DamagedFileError, LimitError, Member, Meter, Source, source_of
-from .archives.tar import is_tar, tar_members
-from .archives.zip import directory_of, is_zip, listed_members, streamed_members
+from .archives.unpacking import codec_of, is_tar, is_zip, open_zip, tar_members, unpack, zip_members
 from .formats import x_archive
 from .formats.detect import damaged, read_text
 from .formats.file_types import FileName, check_not_binary, is_hidden, is_parquet
@@ -17,7 +15,7 @@ from .formats.objects import read_objects
 from .formats.parquet import parquet_objects
 from .formats.text import decoded, split_lines
 from .formats.x_archive import Account, Accounts, is_about_account, is_clutter, is_tweet_file
-from .formats.xlsx import is_workbook, read_sheets, starts_as_document
+from .formats.xlsx import is_workbook, read_sheets
 from .options import ReadOptions
 from .refusals import Item, NotPostsError, Unread, UnrecognisedError
 
@@ -71,16 +69,14 @@ def read_parts(
 def only_file(file: BufferedReader, meter: Meter) -> Source:
     """The bytes of a file that is plain, compressed, or alone in a zip."""
     source = source_of(file, meter)
-    if is_zip(source) and source.file:
-        if not (listed := directory_of(file)):
-            raise DamagedFileError("the zip has no directory at its end")
-        listed = [it for it in listed if not (it.is_dir() or is_hidden(it.filename))]
-        if len(listed) != 1:
-            names = quoted([info.filename for info in listed])
+    if is_zip(source):
+        members = zip_members(open_zip(source.seekable("a zip", meter)), meter)
+        files = {path: it for path, it in members if not (path.endswith("/") or is_hidden(path))}
+        if len(files) != 1:
             raise UsageError(
-                f"it holds {names}; give one table or file, and save a workbook as CSV"
+                f"it holds {quoted([*files])}; give one table or file, and save a workbook as CSV"
             )
-        _, source = next(listed_members(file, listed, meter, bool), ("", Source(())))
+        (source,) = files.values()
     if codec := codec_of(source):
         source = Source(unpack(source, codec, meter))
     if is_zip(source) or is_tar(source) or is_parquet(source) or codec_of(source):
@@ -110,7 +106,7 @@ def _unpacked(source: Source, place: _Place) -> Iterator[Part]:
     if place.depth > _MAX_DEPTH:
         raise LimitError(f"it is packed in over the limit of {_MAX_DEPTH} layers")
     if is_tar(source):
-        yield from _members(tar_members(source), place)
+        yield from _members(tar_members(source, place.meter), place)
     elif codec := codec_of(source):
         inner = Source(unpack(source, codec, place.meter))
         yield from _unpacked(inner, replace(place, depth=place.depth + 1))
@@ -126,18 +122,12 @@ def _unpacked(source: Source, place: _Place) -> Iterator[Part]:
 
 
 def _zip(source: Source, place: _Place, options: ReadOptions) -> Iterator[Part]:
-    is_document = starts_as_document(source) or place.name.suffix == "xlsx"
-    file = source.seekable("an xlsx file", place.meter) if is_document else source.file
-    listed = directory_of(file) if file else None
-    if file and listed and is_workbook(listed):
+    file = source.seekable("a zip or xlsx file", place.meter)
+    if is_workbook((archive := open_zip(file)).infolist()):
         for title, items in read_sheets(file, options):
             yield Part(place.within(title), _judged(items, place.name))
-    elif file and listed:
-        yield from _members(listed_members(file, listed, place.meter, is_about_account), place)
-    elif is_document:
-        raise UsageError("the workbook is cut short or damaged")
     else:
-        yield from _members(streamed_members(source, place.meter), place)
+        yield from _members(zip_members(archive, place.meter, is_about_account), place)
 
 
 def _members(members: Iterable[Member], place: _Place) -> Iterator[Part]:

@@ -1,6 +1,5 @@
 """A stream of bytes with a view of what comes next, and the limits on what it may unpack to."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from io import BufferedReader, BytesIO
@@ -23,10 +22,6 @@ class DamagedFileError(Exception):
 
     # One cut shows in every layer around it, and is one refusal.
     reported = False
-
-
-def cut_short() -> DamagedFileError:
-    return DamagedFileError("the data ends too early")
 
 
 @dataclass
@@ -60,7 +55,8 @@ class Source:
     def __init__(self, chunks: Iterable[bytes], file: BinaryIO | None = None) -> None:
         self._chunks = iter(chunks)
         self._held = b""
-        self._at = 0
+        self._at = self.position = 0
+        self.has_ended = False
         self.fault: DamagedFileError | UsageError | None = None
         # The same bytes, where they can be read in any order.
         self.file = file
@@ -76,38 +72,19 @@ class Source:
         return self._held[self._at : self._at + size]
 
     def read(self, size: int = CHUNK) -> bytes:
-        """At most `size` bytes, and none only at the end."""
-        if self._at == len(self._held):
-            self._held, self._at = self._next(), 0
-            if not self._held and self.fault:
-                raise self.fault
-        piece = self._held[self._at : self._at + size]
-        self._at += len(piece)
+        if not (piece := self.peek(size)) and self.fault:
+            raise self.fault
+        self._at, self.position = self._at + len(piece), self.position + len(piece)
+        self.has_ended = not piece
         return piece
-
-    def unread(self, size: int) -> None:
-        """Takes back the end of the last read."""
-        self._at -= size
-
-    def take(self, size: int) -> Iterator[bytes]:
-        while size > 0:
-            if not (piece := self.read(min(size, CHUNK))):
-                raise cut_short()
-            size -= len(piece)
-            yield piece
-
-    def exactly(self, size: int) -> bytes:
-        return b"".join(self.take(size))
 
     def __iter__(self) -> Iterator[bytes]:
         return iter(self.read, b"")
 
-    def drain(self) -> None:
-        deque(self, 0)
-
     def seekable(self, kind: str, meter: Meter) -> BinaryIO:
         """Of a source that has not been read from."""
         if self.file:
+            meter.packed = max(meter.packed, self.file.seek(0, 2))
             self.file.seek(0)
             return self.file
         held = BytesIO()
@@ -133,19 +110,13 @@ Member = tuple[str, Source]
 
 
 def source_of(file: BufferedReader, meter: Meter) -> Source:
-    return Source(metered(file, meter), file if file.seekable() and file.tell() == 0 else None)
+    return Source(_metered(file, meter), file if file.seekable() and file.tell() == 0 else None)
 
 
-def metered(file: BinaryIO, meter: Meter) -> Iterator[bytes]:
+def _metered(file: BinaryIO, meter: Meter) -> Iterator[bytes]:
     try:
         while piece := file.read(CHUNK):
             meter.packed += len(piece)
             yield piece
     except OSError as error:
         raise UsageError(f"it cannot be read to its end: {error.strerror or error}") from error
-
-
-def unreadable_member() -> Member:
-    source = Source(())
-    source.fault = DamagedFileError("a file's header is unreadable")
-    return "", source

@@ -4,12 +4,14 @@ Bytes that do not decode stay in the text as lone surrogates, so that only their
 """
 
 import codecs
-import json
 import logging
 import re
 from collections.abc import Iterable, Iterator
 from io import StringIO
 from itertools import chain
+from typing import Any
+
+import chardet
 
 from ...processors.core.errors import UsageError, first_line
 from ..archives.source import CHUNK, LimitError, Source
@@ -24,40 +26,29 @@ MAX_BLANK_LINES = 2_000_000
 UNDECODED = re.compile("[\udc80-\udcff]")
 
 # The detector always has an answer. Any other is too often wrong, and so has to be named.
-_DETECTED = {"windows-1252": "cp1252", "GBK": "gb18030", "gb18030": "gb18030", "Big5": "cp950"}
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("gb18030", "big5hkscs", "cp1252", "cp949", "euc_jis_2004"),
+)
 # An emoji's first surrogate, with its second or without, as Java and Python 2 write them.
 _HALF_EMOJI = re.compile(rb"\xed\xa0[\xbc-\xbe](\xed[\xb0-\xbf][\x80-\xbf])?")
 
 
 def decoded(source: Source, encoding: str | None) -> Iterator[str]:
-    """Pieces that have a chunk's worth each, if there is as much."""
-    chunks = iter(lambda: source.read(len(source.peek(CHUNK))), b"")
     # ASCII is the same in every encoding that has no zero bytes, and says nothing about which.
     while not encoding and (ahead := source.peek(CHUNK)) and ahead.isascii() and 0 not in ahead:
-        yield next(chunks).decode()
-    encoding = encoding or _encoding_of(source.peek(4 * CHUNK))
+        yield source.read().decode()
+    if not encoding:
+        options: Any = {"include_encodings": _ENCODINGS, "no_match_encoding": "utf-8"}
+        found = chardet.detect(source.peek(4 * CHUNK), compat_names=False, **options)
+        if not (encoding := found["encoding"] or "utf-8").startswith("utf"):
+            log.warning(
+                "a file that is not UTF-8 is read as %s; `encoding` overrules that", encoding
+            )
     try:
-        yield from codecs.iterdecode(chunks, encoding, "biaswatch")
+        yield from codecs.iterdecode(source, encoding, "biaswatch")
     except UnicodeError as error:
         raise UsageError(f"it is not in {encoding}: {first_line(error)}") from None
-
-
-def _encoding_of(sample: bytes) -> str:
-    if (marked := json.detect_encoding(sample)) != "utf-8":
-        return marked
-    text = sample.decode("utf-8", "biaswatch")
-    # Detectors rule UTF-8 out at one bad byte, which would garble the rest of the file.
-    if 2 * text.count("\udc80") <= len(text) - len(text.encode("ascii", "ignore")):
-        return "utf-8"
-    from chardetng_py import EncodingDetector
-
-    (detector := EncodingDetector()).feed(sample, last=False)
-    legacy = _DETECTED.get(detector.guess(tld=b"uk", allow_utf8=False))
-    # Windows-1252 is also its answer for Chinese with a bad byte.
-    if not legacy or (legacy == "cp1252" and re.search(rb"([\xb0-\xd7][\xa1-\xfe]){4}", sample)):
-        return "utf-8"
-    log.warning("a file that is not UTF-8 is read as %s; `encoding` overrules that", legacy)
-    return legacy
 
 
 def _keep_undecoded(error: UnicodeError) -> tuple[str, int]:

@@ -67,7 +67,7 @@ class Account:
             return False
         head = source.peek(4096)
         if note := re.match(rb"\W*window\.YTD\.note_tweet\.part\d+\s*=", head):
-            source.exactly(note.end())
+            source.read(note.end())
             self._learn_notes(document_objects(decoded(source, "utf-8")))
         elif re.match(rb"\W*(window\.YTD\.account\.|var user_details)", head):
             self.name = found[1].decode() if (found := _ACCOUNT_ID.search(head)) else self.name

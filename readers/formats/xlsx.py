@@ -11,12 +11,10 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from ...processors.core.errors import UsageError, first_line
-from ..archives.source import LimitError, Source
+from ..archives.source import LimitError
 from ..options import ReadOptions
 from ..refusals import Item, NotPostsError, Reason, Refused, Unread, UnrecognisedError
 from .table import Header, best_of, headers_in, no_header, row_reader
-
-_FIRST_NAME = re.compile(rb"\[Content_Types\]\.xml|_rels/|docProps/|xl/|mimetypeapplication/")
 
 # The library holds the shared strings and the styles whole.
 MAX_STRINGS_BYTES, MAX_STYLES_BYTES = 512 << 20, 64 << 20
@@ -30,11 +28,6 @@ _NOT_A_CODE = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')
 
 class _Error(str):
     """The cell shows an error, such as #NAME? where a text began with = or -."""
-
-
-def starts_as_document(source: Source) -> bool:
-    """Whether a zip's first file is one that office documents begin with."""
-    return bool(_FIRST_NAME.match(source.peek(80), 30))
 
 
 def is_workbook(listed: Sequence[zipfile.ZipInfo]) -> bool:

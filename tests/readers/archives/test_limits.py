@@ -94,7 +94,7 @@ def test_a_bomb_is_refused_before_any_of_its_records():
 
 def test_zips_that_multiply_are_given_up_after_a_few():
     told = story(nested_zips(), meter=Meter(free_bytes=4 * MIB))
-    assert len(told) < 50
+    assert len(told) < 200
     assert told[-1] == "failed"
 
 

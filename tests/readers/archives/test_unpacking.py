@@ -3,10 +3,8 @@ import gzip
 import lzma
 import tarfile
 import zipfile
-import zlib
 from functools import partial
 
-import inflate64
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -62,15 +60,11 @@ def test_a_part_is_named_by_its_whole_path(archive):
     assert [part.member for part in parts_of(data)] == ["in.zip/a.jsonl", "in.zip/b/c.csv", long]
 
 
-@each_way
-def test_deflate64_is_read(piped):
-    deflater, content = inflate64.Deflater(), jsonl(*MANY)
-    packed = deflater.deflate(content) + deflater.flush()
-    data = zipped({"a.jsonl": packed}, zipfile.ZIP_STORED)
-    crcs = [zlib.crc32(each).to_bytes(4, "little") for each in (packed, content)]
-    data = bytearray(data.replace(*crcs))
+def test_a_zip_method_that_is_not_read_is_named():
+    data = bytearray(zipped({"a.jsonl": jsonl("One")}))
     data[8] = data[data.rindex(b"PK\x01\x02") + 10] = 9
-    assert story(bytes(data), piped=piped) == MANY
+    with pytest.raises(UsageError, match="zip method"):
+        read(bytes(data))
 
 
 def test_what_is_not_meant_as_posts_is_left_out_and_unreadable_data_fails():
@@ -93,10 +87,9 @@ def test_what_is_not_meant_as_posts_is_left_out_and_unreadable_data_fails():
     assert story(tarred(files)) == [f"left out {name}" for name in left_out] + rest
 
 
-@pytest.mark.parametrize("name", ["tar", "zip", "stored zip", "streamed zip"])
 @each_way
-def test_a_cut_archive_gives_its_good_part_and_one_refusal(name, piped):
-    data = ARCHIVES[name]({"a.json.gz": gzip.compress(jsonl("One")), "b.jsonl": jsonl(*MANY)})
+def test_a_cut_tar_gives_its_good_part_and_one_refusal(piped):
+    data = tarred({"a.json.gz": gzip.compress(jsonl("One")), "b.jsonl": jsonl(*MANY)})
     for whole in (data, gzip.compress(data)):
         first, *texts, last = story(whole[: len(whole) * 2 // 3], piped=piped)
         assert (first, last) == ("One", "damaged_file")
@@ -105,9 +98,10 @@ def test_a_cut_archive_gives_its_good_part_and_one_refusal(name, piped):
 
 @each_way
 def test_a_cut_between_files_is_not_taken_for_the_end(piped):
-    data = zipped(FILES)
-    for cut in (data.index(b"PK\x01\x02"), len(data) - 30):
-        assert story(data[:cut], piped=piped) == ["One", "Two", "Three", "damaged_file"]
+    data = zipped({"in.zip": zipped(FILES)} | FILES, zipfile.ZIP_STORED)
+    for cut in (data.rindex(b"PK\x03\x04"), len(data) - 30):
+        with pytest.raises(UsageError, match="cut short"):
+            read(data[:cut], piped=piped)
     assert story(tarred(FILES)[:1024], piped=piped) == ["One", "Two", "damaged_file"]
 
 
@@ -120,7 +114,15 @@ def test_a_damaged_file_does_not_lose_the_later_ones(archive, piped):
     data[100:110] = b"\xff" * 10
     told = story(bytes(data), piped=piped)
     assert "damaged_file" in told
-    assert told[-3:] == ["One", "Two", "Three"]
+    # A tar has no directory by which to find the files after a damaged header.
+    assert told[-3:] == ["One", "Two", "Three"] or data[257:262] == b"ustar"
+
+
+@pytest.mark.parametrize("pack", PACKERS)
+@pytest.mark.parametrize("damage", [lambda it: it[:-4], lambda it: b"?" + it[1:]])
+def test_a_cut_or_damaged_later_stream_is_not_taken_for_the_end(pack, damage):
+    told = story(pack(jsonl("One")) + damage(pack(jsonl("Two"))))
+    assert (told[0], told[-1]) == ("One", "damaged_file")
 
 
 def test_a_wrong_checksum_casts_doubt_on_what_was_read():
@@ -132,7 +134,7 @@ def test_a_wrong_checksum_casts_doubt_on_what_was_read():
 @each_way
 def test_an_encrypted_zip_says_so(piped):
     data = bytearray(zipped(FILES))
-    data[6] |= 1
+    data[data.index(b"PK\x01\x02") + 8] |= 1
     with pytest.raises(UsageError, match="encrypted"):
         read(bytes(data), piped=piped)
 
