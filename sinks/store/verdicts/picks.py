@@ -9,7 +9,7 @@ import msgspec
 from ....processors.core.periods import DAY
 from ...clickhouse.connection import Row, literal, literals
 from ...clickhouse.queries import Queries, moment
-from ..deletions import Deletions
+from ..deletions import Deletions, Held
 from ..identity import STATEMENT
 from ..shifts import is_active
 
@@ -117,4 +117,6 @@ class Picks(Queries):
                         AND {STATEMENT} IN {literals(each.key for each in some)}
                 """)
                 rows += (dict(zip(["statement", *_COLUMNS], row, strict=True)) for row in found)
-        return {row["statement"]: row for row in Deletions(self._connection).drop_deleted(rows)}
+        names = itemgetter("source", "post_id", "copy_rank", "author_hash")
+        standing = Deletions(self._connection).drop_deleted([Held(*names(it), it) for it in rows])
+        return {row["statement"]: row for row in standing}
