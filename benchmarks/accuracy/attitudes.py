@@ -154,8 +154,8 @@ class Bench:
         return (
             f"n = {len(cases):,}",
             f"balanced accuracy {50 * (hostile[-1] + 1 - hostile[1]):.1f}",
-            f"read as hostile: hostile {hostile[-1]:.0%}, friendly {hostile[1]:.0%}, "
-            f"condemning {hostile[0]:.0%}",
+            f"read as hostile: hostile {hostile[-1]:.1%}, friendly {hostile[1]:.1%}, "
+            f"condemning {hostile[0]:.1%}",
         )
 
     def countries(self) -> Iterator[Row]:
@@ -204,7 +204,7 @@ def _opinions(cases: Sequence[Case], scores: Scores) -> Row:
     return (
         f"{len(opinions):,} opinions",
         f"scored {len(right) / len(opinions):.0%}",
-        f"right sign {fmean(right):.0%}",
+        f"right sign {fmean(right):.1%}",
     )
 
 
@@ -216,6 +216,6 @@ def _means(cases: Sequence[Case], scores: Scores) -> Row:
     means = [(fmean(people[t]), fmean(ours[t])) for t in ours if len(ours[t]) >= _LEAST_STATEMENTS]
     return (
         f"{len(means)} of {len(people)} topics",
-        f"correlation {correlation(*zip(*means, strict=True)):.2f}",
-        f"mean error {fmean(abs(a - b) for a, b in means):.2f}",
+        f"correlation {correlation(*zip(*means, strict=True)):.3f}",
+        f"mean error {fmean(abs(a - b) for a, b in means):.3f}",
     )

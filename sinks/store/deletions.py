@@ -6,7 +6,7 @@ Most archives know an author by a number, so the handles that they go by are kep
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from ...processors.core.errors import UsageError, quoted
 from ...processors.core.records import Post
@@ -28,15 +28,17 @@ from .purge import Purge
 _Post = tuple[str, str, int]
 _FEW = 1000
 
+T = TypeVar("T")
 
-class StatementRow(NamedTuple):
-    """A statement as a line of JSON, with what tells whether it has been deleted."""
+
+class Held(NamedTuple, Generic[T]):
+    """A statement's row in any form, with what tells whether it has been deleted."""
 
     source: str
     post_id: str
     copy_rank: int
     author_hash: int
-    line: bytes
+    row: T
 
 
 class Handle(NamedTuple):
@@ -92,7 +94,7 @@ class Deletions(Queries):
         """)
         self.write_tombstones(Tombstones({row[:2]: edit_rank(row[2]) for row in rows}))
 
-    def drop_deleted(self, statements: Sequence[StatementRow]) -> list[StatementRow]:
+    def drop_deleted(self, statements: Sequence[Held[T]]) -> list[T]:
         """Keeps a replay from putting erased text back on the disk."""
         found = Tombstones(authors=self._barred({each.author_hash for each in statements}))
         for sources in source_batches({each.source for each in statements}):
@@ -108,9 +110,9 @@ class Deletions(Queries):
                 """
                 found.posts |= {row[:2]: row[2] for row in self._select(sql)}
         if not (found.posts or found.authors):
-            return [*statements]
+            return [each.row for each in statements]
         return [
-            it
+            it.row
             for it in statements
             if stands(it.copy_rank, *found.limits(it.source, it.post_id, it.author_hash))
         ]

@@ -16,7 +16,7 @@ from ...processors.stats.series import kept_text
 from ..clickhouse.connection import Row
 from ..clickhouse.queries import Queries, as_json, next_version
 from .counting import Tombstones
-from .deletions import Handle, StatementRow, handles_in
+from .deletions import Handle, Held, handles_in
 from .files.corrections import source_row
 from .files.post_index import index_row
 from .identity import (
@@ -49,7 +49,7 @@ class Rows:
     handles: set[Handle] = field(default_factory=set)
     index: bytearray = field(default_factory=bytearray)
     posts: bytearray = field(default_factory=bytearray)
-    statements: list[StatementRow] = field(default_factory=list)
+    statements: list[Held[bytes]] = field(default_factory=list)
 
     def add(self, other: "Rows") -> None:
         self.edits += other.edits
@@ -120,7 +120,7 @@ class RowMaker:
             copy = copies.get(id(each.post)) or identify(key, each.post)
             row = self._statement(each, copy, now, old)
             names = row["source"], copy.post_id, copy.copy_rank, row["author_hash"]
-            rows.statements.append(StatementRow(*names, encoder.encode(row)))
+            rows.statements.append(Held(*names, encoder.encode(row)))
         return rows
 
     def _statement(self, statement: Statement, copy: PostCopy, now: int, old: int | None) -> Row:
@@ -181,7 +181,7 @@ class Writer(Queries):
         self._insert("sources", self._source_rows(rows))
         self._insert_lines("posts", rows.posts)
         deletions.record_handles(rows.handles)
-        lines = [each.line for each in deletions.drop_deleted(rows.statements)]
+        lines = deletions.drop_deleted(rows.statements)
         if live:
             # First, so that no live statement is ever taken for history.
             whole = map(msgspec.json.decode, lines)

@@ -51,7 +51,7 @@ class _Unsaved:
         self.outdated += step.outdated
         # Last, since it moves the checkpoint, and Ctrl-C saves what there is.
         self.refusals += file.add(step)
-        self.size += len(step.rows.posts) + sum(len(it.line) for it in step.rows.statements)
+        self.size += len(step.rows.posts) + sum(len(it.row) for it in step.rows.statements)
         self.size += 500 * (len(step.notes) + len(step.notices) + len(step.outdated))
 
 

@@ -36,7 +36,7 @@ def scores(workers, *texts):
     posts = (Post(str(number), None, text) for number, text in enumerate(texts))
     tasks = iter([replace(TASK, given=[post]) for post in posts])
     steps = workers.steps(lambda _: next(tasks, None), None)
-    rows = (json.loads(row.line) for step in steps for row in step.rows.statements)
+    rows = (json.loads(row.row) for step in steps for row in step.rows.statements)
     return sorted((row["post_id"], row["word"], row["score"]) for row in rows)
 
 

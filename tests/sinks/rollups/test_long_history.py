@@ -79,7 +79,7 @@ def assert_as_a_report_has_them(store, windows):
 
 def test_windows_follow_posts_edits_and_deletions_in_any_order(store, monkeypatch):
     # As when a deletion comes between the writer's check and its insert.
-    monkeypatch.setattr(store.deletions, "drop_deleted", list)
+    monkeypatch.setattr(store.deletions, "drop_deleted", lambda held: [it.row for it in held])
     chance, writer = random.Random(0), Writer(store, [ANALYSIS])
     windows = WindowRollup(store, [ANALYSIS], ["7d"])
 

@@ -67,7 +67,7 @@ def in_sql(store, source):
 def test_reports_windows_and_the_view_count_the_same_rows(store, copies, notices, everywhere):
     source, writer = next(SOURCES), Writer(store, [ANALYSIS])
     # As when every deletion comes between the writer's check and its insert.
-    store.deletions.drop_deleted = list
+    store.deletions.drop_deleted = lambda held: [it.row for it in held]
     # An author who is barred everywhere must not reach the later examples.
     named = {None: None, "ann": f"ann of {source}", "bo": f"bo of {source}"}
     writer.write(*made(source, [(it | {"author": named[it["author"]]}, n) for it, n in copies]))

@@ -91,7 +91,7 @@ def test_the_last_word_on_a_post_holds_in_any_order_and_through_a_replay(store, 
 
 
 def test_a_deletion_that_races_its_post_still_hides_it(store, writer, monkeypatch):
-    monkeypatch.setattr(store.deletions, "drop_deleted", list)
+    monkeypatch.setattr(store.deletions, "drop_deleted", lambda held: [it.row for it in held])
     writer.write_notices([Deletion("default", "p")])
     write(store, [statement("p", "left", 0.1)])
     assert (counted(store), texts(store)) == ([], {"text p"})
