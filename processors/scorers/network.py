@@ -36,7 +36,9 @@ class TorchNetwork:
 
     def classify(self, tokens: list[list[int]]) -> torch.Tensor:
         ids = padded(tokens).to(self._device)
-        features = pooled(self.model(ids, ids != PAD_ID).last_hidden_state.float(), ids)
+        return self.shares(pooled(self.model(ids, ids != PAD_ID).last_hidden_state.float(), ids))
+
+    def shares(self, features: torch.Tensor) -> torch.Tensor:
         return (features @ self._head[:, :-1].T + self._head[:, -1]).softmax(-1)
 
 

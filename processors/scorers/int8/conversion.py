@@ -42,7 +42,6 @@ def converted(adapter: Adapter, base: Any, calibration_file: Path) -> bytes:
     # Attention divides its scores by this.
     weights |= {name: each / width**0.5 for name, each in weights.items() if ".query." in name}
     arrays = {
-        "head_width": np.array([width]),
         "epsilon": np.array([config["layer_norm_eps"]]),
         "norm": _norm(weights, "embeddings"),
     }

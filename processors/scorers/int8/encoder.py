@@ -3,7 +3,7 @@
 Texts lie end to end with no padding, and no step mixes two, so each gets just what it would alone.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,21 +17,21 @@ Arrays = Mapping[str, np.ndarray]
 class Int8Encoder:
     def __init__(self, arrays: Arrays, depth: int) -> None:
         """`arrays` are those of `conversion.converted`."""
-        self._head_width, self._epsilon = int(arrays["head_width"][0]), float(arrays["epsilon"][0])
-        self._norm = arrays["norm"]
+        self._norm, self._epsilon = arrays["norm"], float(arrays["epsilon"][0])
         parts = ("attend", "mix", "widen", "narrow")
         self._layers = [[_Linear(arrays, f"{n}.{p}") for p in parts] for n in range(depth)]
 
-    def __call__(self, states: np.ndarray, lengths: Sequence[int]) -> None:
-        """Turns the tokens' embeddings into their last states, in place."""
-        ends = np.cumsum(lengths)
+    def __call__(self, states: np.ndarray, ends: np.ndarray, is_target: np.ndarray) -> np.ndarray:
+        """From the tokens' embeddings, which it overwrites, to each text's pooled features."""
         kernels.normalise(states, self._norm, self._epsilon)
         for attend, mix, widen, narrow in self._layers:
             mixed = np.empty((len(states), mix.width), np.float32)
-            kernels.attend(*attend(states), ends, self._head_width, mixed)
+            kernels.attend(*attend(states), ends, mixed)
             kernels.add_and_normalise(*mix(mixed), states, mix.norm, self._epsilon)
             narrowed = narrow(*widen(states), kernel=kernels.activate)
             kernels.add_and_normalise(*narrowed, states, narrow.norm, self._epsilon)
+        kernels.pool(states, ends, is_target, means := np.zeros((len(ends), 2, states.shape[1])))
+        return means.reshape(len(ends), -1)
 
 
 class _Linear:

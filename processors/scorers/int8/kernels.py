@@ -11,7 +11,11 @@ from typing import Any
 import numba
 import numpy as np
 
+from .lanes import LANES, fill, load, store
+
 Array = np.ndarray
+
+HEAD_WIDTH = 32
 
 _F = np.float32
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"nnan", "nsz", "contract"}}
@@ -109,46 +113,82 @@ def add_and_normalise(
         _normalise(values[token], norm, epsilon)
 
 
-@numba.njit(**_OPTIONS)
-def _exponentiate(scores: Array) -> None:
-    """In place, less each row's largest. It is the 64th power of a Taylor series, to 1e-5."""
+@numba.njit(inline="always", **_OPTIONS)
+def _multiply(left: Array, right: Array, product: Array) -> None:
+    """Of matrices, the last two as wide as the lanes. Four rows at once keep the processor busy."""
+    last = len(left) - 1
+    for a in range(0, len(left), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        first = second = third = fourth = fill(0)
+        for at in range(left.shape[1]):
+            row = load(right, at)
+            first, second = row * left[a, at] + first, row * left[b, at] + second
+            third, fourth = row * left[c, at] + third, row * left[d, at] + fourth
+        store(product, a, first)
+        store(product, b, second)
+        store(product, c, third)
+        store(product, d, fourth)
+
+
+@numba.njit(inline="always", **_OPTIONS)
+def _softmax(scores: Array) -> None:
+    """Down each column. The exponential is the 64th power of a Taylor series, good to 1e-5."""
+    most, total = load(scores, 0), fill(0)
     for row in range(len(scores)):
-        most = scores[row, 0]
-        for column in range(scores.shape[1]):
-            most = max(most, scores[row, column])
-        for column in range(scores.shape[1]):
-            scores[row, column] -= most
-    flat = scores.reshape(-1)
-    for at in range(len(flat)):
-        x = max(flat[at], _F(-30)) * _F(1 / 64)
-        power = _F(1) + x * (_F(1) + x * (_F(1 / 2) + x * (_F(1 / 6) + x * _F(1 / 24))))
+        most = max(most, load(scores, row))
+    for row in range(len(scores)):
+        x = max(load(scores, row) - most, -30) * (1 / 64)
+        power = (((x * (1 / 24) + 1 / 6) * x + 1 / 2) * x + 1) * x + 1
         for _ in range(6):
-            power *= power
-        flat[at] = power
+            power = power * power
+        store(scores, row, power)
+        total = total + power
+    inverse = fill(1) / total
+    for row in range(len(scores)):
+        store(scores, row, load(scores, row) * inverse)
 
 
-@_compiled(_SUMS, _ROWS, _ROWS, "i8[::1]", "i8", _ROWS)
-def attend(
-    sums: Array, scales: Array, outputs: Array, ends: Array, width: int, mixed: Array
-) -> None:
+@_compiled(_SUMS, _ROWS, _ROWS, "i8[::1]", _ROWS)
+def attend(sums: Array, scales: Array, outputs: Array, ends: Array, mixed: Array) -> None:
     """Self-attention within each text, from the sums of all heads' queries, keys and values."""
-    heads, start, row = mixed.shape[1] // width, 0, np.empty(sums.shape[1], _F)
+    start, width = 0, mixed.shape[1]
+    queries, weighed = np.zeros((HEAD_WIDTH, LANES), _F), np.empty((HEAD_WIDTH, LANES), _F)
     for end in ends:
-        parts = np.empty((3 * heads, end - start, width), _F)
+        made, scores = np.empty((end - start, 3 * width), _F), np.empty((end - start, LANES), _F)
+        for token in range(len(made)):
+            for column in range(3 * width):
+                made[token, column] = _restored(sums, scales, outputs, start + token, column)
+        for head in range(0, width, HEAD_WIDTH):
+            keys = made[:, width + head : width + head + HEAD_WIDTH]
+            values = made[:, 2 * width + head : 2 * width + head + HEAD_WIDTH].T
+            # Each lane takes one query.
+            for first in range(0, len(made), LANES):
+                given = made[first : first + LANES, head : head + HEAD_WIDTH]
+                found = mixed[start + first : end, head : head + HEAD_WIDTH]
+                for lane in range(len(given)):
+                    for column in range(HEAD_WIDTH):
+                        queries[column, lane] = given[lane, column]
+                _multiply(keys, queries, scores)
+                _softmax(scores)
+                _multiply(values, scores, weighed)
+                for lane in range(len(given)):
+                    for column in range(HEAD_WIDTH):
+                        found[lane, column] = weighed[column, lane]
+        start = end
+
+
+@_compiled(_ROWS, "i8[::1]", "b1[::1]", "f8[:, :, ::1]")
+def pool(states: Array, ends: Array, is_target: Array, means: Array) -> None:
+    """Adds each text's mean state, and its target's, which with no target is the same."""
+    start = 0
+    for text, end in enumerate(ends):
+        targets = is_target[start:end].sum()
         for token in range(start, end):
-            for column in range(len(row)):
-                row[column] = _restored(sums, scales, outputs, token, column)
-            for part in range(3 * heads):
-                for column in range(width):
-                    parts[part, token - start, column] = row[part * width + column]
-        for head in range(heads):
-            scores = parts[head] @ parts[heads + head].T
-            _exponentiate(scores)
-            weighed = scores @ parts[2 * heads + head]
-            for token in range(end - start):
-                inverse = _F(1) / scores[token].sum()
-                for column in range(width):
-                    mixed[start + token, head * width + column] = weighed[token, column] * inverse
+            plain = 1 / (end - start)
+            aimed = is_target[token] / targets if targets else plain
+            for column in range(states.shape[1]):
+                means[text, 0, column] += plain * states[token, column]
+                means[text, 1, column] += aimed * states[token, column]
         start = end
 
 

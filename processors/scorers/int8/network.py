@@ -30,7 +30,7 @@ CALIBRATION = Path(__file__).with_name("calibration.safetensors")
 # A change to any of these files calls for a new conversion.
 _CONVERSION_INPUTS = (CALIBRATION.name, "../adapter.py", "conversion.py")
 # With fewer, the time goes into fetching the weights. More overflow the processor's cache.
-_TOKENS_A_RUN = 400
+_TOKENS_A_RUN = 512
 _ROWS_A_READ = 256
 
 
@@ -58,18 +58,14 @@ class QuantisedNetwork:
             pool.shutdown(cancel_futures=True)
 
     def _run(self, embeddings: dict[int, np.ndarray], texts: list[list[int]]) -> list[Shares]:
-        lengths = [len(ids) for ids in texts]
-        words = np.array([embeddings[token] for token in chain(*texts)])
-        states = words + np.concatenate([self._positions[:length] for length in lengths])
-        self._encoder(states, lengths)
-        by_text = np.split(states, np.cumsum(lengths))
-        return [self._classify(*each) for each in zip(texts, by_text, strict=False)]
-
-    def _classify(self, ids: list[int], states: np.ndarray) -> Shares:
-        target = states[np.equal(ids, TARGET_ID)] if TARGET_ID in ids else states
-        logits = self._head @ np.concatenate([states.mean(0), target.mean(0), [1]])
-        odds = np.exp(logits - logits.max())
-        return (odds / odds.sum()).tolist()
+        ids, lengths = [*chain(*texts)], [len(each) for each in texts]
+        states = np.concatenate([embeddings[token] for token in ids]).reshape(len(ids), -1)
+        states += np.concatenate([self._positions[:length] for length in lengths])
+        features = self._encoder(states, np.cumsum(lengths), np.equal(ids, TARGET_ID))
+        # A product of matrices would add up in an order that depends on their sizes.
+        logits = (features[:, None] * self._head[:, :-1]).sum(2) + self._head[:, -1]
+        odds = np.exp(logits - logits.max(1, keepdims=True))
+        return (odds / odds.sum(1, keepdims=True)).tolist()
 
 
 def word_embeddings(path: str, ids: set[int]) -> dict[int, np.ndarray]:

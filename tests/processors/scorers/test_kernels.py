@@ -43,15 +43,15 @@ def test_normalising_gives_each_row_no_mean_and_a_unit_variance(values):
     assert values == pytest.approx(expected, abs=1e-3)
 
 
-@given(arrays(np.int32, (7, 24), elements=st.integers(-900, 900)), st.integers(1, 6))
+@given(arrays(np.int32, (7, 192), elements=st.integers(-300, 300)), st.integers(1, 6))
 def test_attention_is_a_softmax_within_each_text_and_head(sums, cut):
-    outputs = np.stack([np.ones(24), np.zeros(24), np.zeros(24)]).astype(np.float32)
-    mixed = np.empty((7, 8), np.float32)
-    kernels.attend(sums, np.float32([[0.01, 0]] * 7), outputs, np.array([cut, 7]), 4, mixed)
+    outputs = np.stack([np.ones(192), np.zeros(192), np.zeros(192)]).astype(np.float32)
+    mixed = np.empty((7, 64), np.float32)
+    kernels.attend(sums, np.float32([[0.01, 0]] * 7), outputs, np.array([cut, 7]), mixed)
     for text, found in zip(np.split(sums / 100, [cut]), np.split(mixed, [cut]), strict=True):
-        query, key, value = text.reshape(-1, 3, 2, 4).transpose(1, 2, 0, 3)
+        query, key, value = text.reshape(-1, 3, 2, 32).transpose(1, 2, 0, 3)
         expected = softmax(query @ key.swapaxes(1, 2), axis=2) @ value
-        assert found == pytest.approx(expected.swapaxes(0, 1).reshape(-1, 8), abs=2e-3)
+        assert found == pytest.approx(expected.swapaxes(0, 1).reshape(-1, 64), abs=2e-3)
 
 
 def test_a_damaged_cache_of_compiled_code_is_emptied(tmp_path, monkeypatch):
