@@ -2,18 +2,23 @@
 
 import logging
 import platform
+import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
+from ..processors.analysis import Analysis
+from ..processors.core.errors import BiaswatchError
 from ..processors.scorers.base import Scorer
 from ..processors.scorers.devices import choose_device
 from ..readers.files import shown
 from ..readers.inputs import Inputs
+from ..sinks.store import Store
 from ..stream.backfill.run import Backfill, Plan
 from ..stream.backfill.workers import starting
+from ..stream.processes import end_with_parent, spawn
 from . import Progress, models, wiring
 from .settings import DECLARED, MEASURING, READING, WRITING, Settings
 
@@ -22,6 +27,8 @@ log = logging.getLogger(__name__)
 # Not the store, whose address can hold a password.
 _IN_MANIFEST = {*MEASURING, *WRITING, *READING, "workers"}
 _LIBRARIES = ("biaswatch", "spacy", "onnxruntime", "numba", "torch", "transformers", "tokenizers")
+# In statements. Fewer are done sooner than a process starts.
+_WORTH_A_PROCESS = 5000
 
 
 def backfill(
@@ -54,10 +61,36 @@ def backfill(
                 raise
         if job.reused and settings.precision != "auto":
             log.warning("files that were stored before keep their scores; `replace` renews them")
+        _refresh(settings, store, watched, counts["statements"])
+    return job.run.id, counts
+
+
+def _refresh(settings: Settings, store: Store, watched: list[Analysis], statements: int) -> None:
+    """With several workers, another process does the periods, which take as long as the rest."""
+    helper = None
+    if settings.workers > 1 and statements > _WORTH_A_PROCESS:
+        helper, _ = spawn(_refresh_periods, (settings, watched))
+    try:
         wiring.windows(settings, store, watched).refresh()
         wiring.drift(settings, store, watched).refresh()
+        if helper:
+            helper.join()
+    finally:
+        if helper:
+            helper.kill()
+    if not helper or helper.exitcode:
         wiring.periods(settings, store, watched).refresh()
-    return job.run.id, counts
+
+
+def _refresh_periods(given: tuple[Settings, list[Analysis]], _: object) -> None:
+    end_with_parent()
+    settings, watched = given
+    try:
+        with wiring.store_of(settings, write=False, amend=True) as store:
+            wiring.periods(settings, store, watched).refresh()
+    except BiaswatchError:
+        # The parent then does the work, and reports any fault that it meets.
+        sys.exit(1)
 
 
 def _on_gpu(settings: Settings) -> dict[str, Scorer]:

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 # A write costs much the same for few rows as for many. So the wait for the next grows from a
 # short one, which shows results early, up to either of these.
-_SAVE_SECONDS, _SAVE_BYTES = 10, 20_000_000
+_SAVE_SECONDS, _SAVE_BYTES = 10, 10_000_000
 _FIRST_SAVE_SECONDS = 0.5
 # For an explorer in another process.
 _PROGRESS_SECONDS = 3

@@ -16,9 +16,13 @@ from biaswatch.cli.console import Meter
 from biaswatch.processors.core.errors import BiaswatchError
 from biaswatch.processors.pipeline import Pipeline
 from biaswatch.readers import inputs
+from biaswatch.readers.files import InputFile
+from biaswatch.readers.inputs import Tally
 from biaswatch.sinks.clickhouse.connection import select
-from biaswatch.sinks.store import Store
+from biaswatch.sinks.store import Checkpoint, Store
 from biaswatch.sinks.store.files import post_index
+from biaswatch.stream.backfill.scheduler import FileProgress
+from biaswatch.stream.backfill.steps import Step
 
 from ..harness import COMMAND, assert_same_contents, biaswatch, contents, wait_for, write_posts
 
@@ -271,6 +275,38 @@ def test_workers_end_with_a_run_that_is_killed_and_the_next_gives_the_same_store
     assert f"{finished} of 30 files were already" in resumed.stderr
     assert resumed.stdout == biaswatch("backfill", folder, "--store", "undisturbed", *LIGHT).stdout
     assert_same_contents(server_location, "undisturbed")
+
+
+def test_workers_share_one_large_file_or_a_pipe_and_store_what_one_does(tmp_path):
+    lines = write_posts(tmp_path / "posts.jsonl", 400, 0).read_text().splitlines()
+    notes = [f'{{"text": "Note {n}", "lang": "en"}}' for n in range(6500)]
+    for at, line in enumerate(lines):
+        notes.insert(17 * at, line if at % 100 else "not a post")
+    (path := tmp_path / "large.jsonl").write_text("\n".join(notes))
+    runs = {"one": (path,), "two": (path, "--workers", "2"), "piped": ("-", "--workers", "2")}
+    told = set()
+    for store, given in runs.items():
+        stdin = {"input": path.read_text()} if store == "piped" else {}
+        done = biaswatch("backfill", *given, "--store", store, *LIGHT, **stdin)
+        refusals = biaswatch("runs", "--refusals", "--store", store).stdout.splitlines()
+        told.add((done.stdout, *(json.loads(each)["line"] for each in refusals)))
+        assert_same_contents(store, "one")
+    ((counts, *refused),) = told
+    assert (counts.startswith("read 6,900, posts 6,896,"), refused) == (True, [1, 1701, 3401, 5101])
+
+
+def test_a_checkpoint_passes_no_part_that_is_still_with_a_worker(tmp_path):
+    file = FileProgress(0, InputFile(tmp_path, True, 9), Checkpoint("a"))
+
+    def add(part, **ends):
+        file.add(Step(0, part, [Tally(posts=10)], **ends))
+        return file.checkpoint.parts, file.checkpoint.records, file.status
+
+    assert add(2, ends_part=True, ends_file=True) == (0, 0, "partial")
+    assert add(0) == (0, 10, "partial")
+    assert add(0, ends_part=True) == (1, 20, "partial")
+    assert add(3, ends_part=True, ends_file=True) == (1, 20, "partial")
+    assert add(1, ends_part=True) == (3, 40, "done")
 
 
 def is_alive(process):
