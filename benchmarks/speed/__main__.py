@@ -15,13 +15,13 @@ from biaswatch.app.settings import load_settings
 from biaswatch.processors.scorers.devices import choose_device
 
 from ..scaling import generated, json_lines
-from . import backfills, concepts, delays, explorer, methods, scoring, streams
+from . import backfills, concepts, delays, explorer, lists, scoring, streams
 from .corpora import Corpus
 from .plain import pipeline_on_base
 from .refreshing import refresh_cost
 
-QUICK = ("methods", "backfill", "scorer", "stream", "delay")
-PARTS = (*QUICK, "fidelity", "windows", "concepts", "explorer", "memory")
+QUICK = ("backfill", "scorer", "delay")
+PARTS = (*QUICK, "stream", "lists", "fidelity", "windows", "concepts", "explorer", "memory")
 Rows = Iterator[tuple[str, str]]
 
 
@@ -106,13 +106,12 @@ def main() -> None:
             models.pipeline(load_settings({"device": device, "method": method}, {}))
         print("| | what | measured |\n|---|---|---|")
         for corpus in corpora:
-            if "methods" in parts:
-                show(corpus.lang, methods.compared(corpus, folder, device))
-                show(corpus.lang, methods.with_more_pairs(corpus, folder, device))
+            if "lists" in parts:
+                show(corpus.lang, lists.with_more_pairs(corpus, folder, device))
             if "backfill" in parts:
                 show(corpus.lang, backfills.compared(corpus, folder, device, plain(), given.sample))
             if "scorer" in parts:
-                show(corpus.lang, scoring.speed(corpus, device, plain()))
+                show(corpus.lang, scoring.speed(corpus, folder, device))
             if "fidelity" in parts:
                 show(corpus.lang, scoring.fidelity(corpus, folder, device))
         if "concepts" in parts:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
+
 from biaswatch.processors.core.records import Post
 from biaswatch.readers.inputs import Inputs
 from biaswatch.readers.options import ReadOptions
@@ -35,6 +37,10 @@ def on_cores(cores: list[int]) -> Iterator[None]:
         yield
     finally:
         os.sched_setaffinity(0, before)
+
+
+def line(post: Post) -> bytes:
+    return msgspec.json.encode(post.as_record())
 
 
 def seconds_of(work: Callable[[], object]) -> float:

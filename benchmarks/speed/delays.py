@@ -17,8 +17,8 @@ from biaswatch.stream.kafka.broker import POST_PARTITIONS
 from biaswatch.stream.kafka.publisher import publish
 from tests.harness import Daemon, wait_for
 
-from .corpora import Corpus
-from .streams import HOUR, Stack, line
+from .corpora import Corpus, line
+from .streams import HOUR, Stack
 
 _PROBES, _PROBE_SECONDS = 300, 0.1
 _SAMPLE = 12_000

@@ -1,4 +1,4 @@
-"""What the default method costs beside `guarded`, and what more word lists cost."""
+"""What more word lists cost."""
 
 import json
 import tempfile
@@ -7,25 +7,9 @@ from pathlib import Path
 
 from tests.harness import biaswatch
 
-from .corpora import CORES, Corpus, seconds_of, shares
+from .corpora import Corpus, seconds_of
 
 _PAIRS, _POSTS = 300, 20_000
-
-
-def compared(corpus: Corpus, folder: Path, device: str) -> Iterator[tuple[str, str]]:
-    """With default settings, so that one worker's scorer has all the cores."""
-    seconds = {}
-    for method in ("guarded", "mentions"):
-        store = "--store", tempfile.mkdtemp(dir=folder)
-        command = "backfill", corpus.path, *store, "--method", method, "--device", device
-        seconds[method] = seconds_of(lambda command=command: biaswatch(*command))
-        run = json.loads(biaswatch("runs", "last", *store).stdout)
-        yield (
-            f"{method}: backfill, {len(CORES)} cores",
-            f"{seconds[method]:.0f} s, {seconds[method] / seconds['guarded']:.2f} times guarded; "
-            f"{run['counts']['statements']:,} statements; "
-            f"{shares(run['seconds'], seconds[method])}",
-        )
 
 
 def with_more_pairs(corpus: Corpus, folder: Path, device: str) -> Iterator[tuple[str, str]]:

@@ -1,32 +1,59 @@
-"""The plain way: spaCy on every post, then the transformers pipeline on each statement.
+"""What biaswatch is set against: decoding alone, spaCy on every post, and a transformers pipeline.
 
-Both take time in step with their input, so they are timed on a sample, without their start-up.
+The last two take time in step with their input, so they are timed on a sample, without start-up.
 """
 
+import csv
+import json
 import random
+import re
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
-from biaswatch.processors.extraction.parser import Parser
+from biaswatch.processors.extraction.parser import UNUSED_COMPONENTS, Parser
 from biaswatch.processors.scorers.adapter import SENTIMENT, Adapter
 from biaswatch.processors.scorers.hub import quiet_transformers
+from biaswatch.readers.files import list_files, opened
+from biaswatch.readers.parts import read_lines
 
 from .corpora import Corpus, seconds_of
 
 
+def decoding_seconds(corpus: Corpus) -> float:
+    """Unpacking the files, and splitting them with the standard library's `csv` or `json`."""
+
+    def decode() -> None:
+        for file in list_files([corpus.path]):
+            with opened(file.path) as stream:
+                first = next(lines := read_lines(stream, None), "")
+                delimiter = max(",|\t;", key=first.count)
+                is_json = first.startswith("{")
+                deque(
+                    map(json.loads, lines) if is_json else csv.reader(lines, delimiter=delimiter), 0
+                )
+
+    return seconds_of(decode)
+
+
 def parsing_seconds(corpus: Corpus, sample: int) -> tuple[float, float]:
-    """With the model as it loads, and with only the components that biaswatch uses."""
+    """With no NER: as spaCy comes, and with the matrix library that biaswatch gives it."""
     import spacy
 
     parser = Parser(f"{corpus.lang}_core_web_sm")
     posts = random.Random(0).sample(corpus.posts, min(sample, len(corpus.posts)))
     texts = [post.whole_text for post in posts]
     scale = sum(len(post.whole_text) for post in corpus.posts) / sum(map(len, texts))
-    whole, lean = (
+    stock, tuned = (
         scale * seconds_of(lambda nlp=nlp: deque(nlp.pipe(texts, batch_size=128), 0))
-        for nlp in (spacy.load(parser.location), parser.nlp)
+        for nlp in (spacy.load(parser.location, exclude=UNUSED_COMPONENTS), parser.nlp)
     )
-    return whole, lean
+    return stock, tuned
+
+
+def search_seconds(corpus: Corpus, words: Iterable[str]) -> float:
+    pattern = re.compile("|".join(re.escape(word.lower()) for word in words))
+    return seconds_of(lambda: [pattern.search(post.text.lower()) for post in corpus.posts])
 
 
 def pipeline_on_base(device: str) -> Any:
@@ -50,7 +77,7 @@ def pipeline_on_base(device: str) -> Any:
     return pipeline
 
 
-def pipeline_seconds(pipeline: Any, texts: list[str], batch_size: int) -> float:
-    return seconds_of(
-        lambda: pipeline(texts, batch_size=batch_size, truncation=True, max_length=128)
-    )
+def pipeline_seconds(pipeline: Any, texts: list[str]) -> float:
+    """At its best: in batches of like length."""
+    ordered = sorted(texts, key=len)
+    return seconds_of(lambda: pipeline(ordered, batch_size=32, truncation=True, max_length=128))

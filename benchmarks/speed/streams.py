@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from pathlib import Path
 
-import msgspec
 import psutil
 from kafka import KafkaProducer
 
@@ -20,7 +19,7 @@ from tests.harness import Daemon, FreshDaemon, wait_for
 from tests.services import ClickHouse, Kafka
 
 from .backfills import peak_bytes
-from .corpora import CORES, Corpus, on_cores, shares
+from .corpora import CORES, Corpus, line, on_cores, shares
 
 _STAGES = ("decode", "gate", "parse", "extract", "score", "store")
 HOUR = 3600
@@ -96,7 +95,3 @@ def _repeated(posts: Sequence[Post], count: int) -> Iterable[Post]:
     for number, post in enumerate(islice(cycle(posts), count)):
         text = f"x{number:x} {post.text}" if number % 10 == 0 else post.text
         yield replace(post, id=str(number), text=text)
-
-
-def line(post: Post) -> bytes:
-    return msgspec.json.encode(post.as_record())
