@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -15,9 +14,9 @@ from ..processors.core.records import Deletion, Event, Gap, Post
 from .files import InputFile, list_files, shown
 from .kept import ValueLimit
 from .options import ReadOptions
-from .parts import read_parts
+from .parts import Closed, Entry, Opened, closed_by, read_file
 from .posts import has_content_id
-from .refusals import Item, NotPostsError, Reason, Refused, Skipped, Unread
+from .refusals import Reason, Refused, Skipped, Unread
 
 log = logging.getLogger(__name__)
 
@@ -45,20 +44,6 @@ class Refusal:
     reason: Reason
 
 
-class Opened(NamedTuple):
-    """The items that follow are from this file in an archive, or with "" from the file itself."""
-
-    member: str
-
-
-class Closed(NamedTuple):
-    """The end of those items. `problem` says why it came early."""
-
-    problem: str | None = None
-    is_left_out: bool = False
-
-
-Entry = Item | Opened | Closed
 # Gets the bytes and the records that have been read so far.
 OnProgress = Callable[[int, int], None]
 OnRefusal = Callable[[Path, Refusal], None]
@@ -234,24 +219,13 @@ class Reading:
         file = self.file
         try:
             with file.open() as self._stream:
-                for part in read_parts(self._stream, file.path.name, file.named, options):
-                    yield Opened(part.member)
-                    try:
-                        yield from part.items
-                        yield Closed()
-                    except UsageError as error:
-                        yield _closed_by(error)
+                yield from read_file(self._stream, file.path.name, file.named, options)
         except (UsageError, OSError) as error:
-            yield Opened("")
-            yield _closed_by(error)
+            yield from (Opened(""), closed_by(error))
 
 
 def _read(found: Entry | Unread) -> Iterable[Entry]:
     return found.items if isinstance(found, Unread) else (found,)
-
-
-def _closed_by(error: Exception) -> Closed:
-    return Closed(str(getattr(error, "strerror", None) or error), isinstance(error, NotPostsError))
 
 
 class Ledger:

@@ -1,9 +1,10 @@
-"""Finds the files within a file, and the format of each."""
+"""Takes a file through its layers of packing, and hands each file within to its format."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from io import BufferedReader
 from pathlib import Path
+from typing import NamedTuple
 
 from ..processors.core.errors import UsageError, quoted
 from .archives.source import DamagedFileError, LimitError, Member, Meter, Source, source_of
@@ -23,14 +24,20 @@ _MAX_DEPTH = 8
 _MEMBER_BYTES = 8192
 
 
-@dataclass(frozen=True)
-class Part:
-    """A file itself, or one of the files in an archive."""
+class Opened(NamedTuple):
+    """The items that follow are from this file in an archive, or with "" from the file itself."""
 
-    # Its path within the archives that hold it, and empty for the file itself.
     member: str
-    # One for each record. Raises NotPostsError to be left out, and UsageError to fail the run.
-    items: Iterator[Item | Unread]
+
+
+class Closed(NamedTuple):
+    """The end of those items. `problem` says why it came early."""
+
+    problem: str | None = None
+    is_left_out: bool = False
+
+
+Entry = Item | Opened | Closed
 
 
 @dataclass(frozen=True)
@@ -48,13 +55,10 @@ class _Place:
         return "/".join(filter(None, (self.member, path)))
 
 
-def read_parts(
+def read_file(
     file: BufferedReader, name: str, named: bool, options: ReadOptions, meter: Meter | None = None
-) -> Iterator[Part]:
-    """`named` says that the user gave this file, and did not just give a folder that holds it.
-
-    A part's items can be read until the next part is asked for.
-    """
+) -> Iterator[Entry | Unread]:
+    """`named` says that the user gave this file, and did not just give a folder that holds it."""
     account = Account()
     if isinstance(path := getattr(file, "name", None), str) and name != "-":
         if not named and x_archive.is_clutter_in_folder(Path(path)):
@@ -62,7 +66,7 @@ def read_parts(
         if TWEET_FILE.fullmatch(name):
             account = x_archive.account_beside(Path(path))
     place = _Place("", FileName(name, named), 0, meter or Meter(), account, options)
-    yield from _parts(source_of(file, place.meter), place)
+    yield from _entries(source_of(file, place.meter), place)
 
 
 def only_file(file: BufferedReader, meter: Meter) -> Source:
@@ -88,17 +92,19 @@ def read_lines(file: BufferedReader, encoding: str | None) -> Iterator[str]:
     return split_lines(decoded(source, encoding))
 
 
-def _parts(source: Source, place: _Place) -> Iterator[Part]:
+def _entries(source: Source, place: _Place, path: str = "") -> Iterator[Entry | Unread]:
+    """`path` is the file's in the archive that holds it."""
     try:
-        yield from _unpacked(source, place)
+        if not (place.account.learn(path, source) or is_clutter(path, place.account.is_known)):
+            yield from _unpacked(source, place)
     except DamagedFileError as error:
         if not error.reported:
-            yield Part(place.member, iter([damaged(error, 1)]))
+            yield from (Opened(place.member), damaged(error, 1), Closed())
     except (UsageError, MemoryError) as error:
-        yield Part(place.member, _judged(_raising(error), place.name))
+        yield from (Opened(place.member), closed_by(error, place.name.must_be_read))
 
 
-def _unpacked(source: Source, place: _Place) -> Iterator[Part]:
+def _unpacked(source: Source, place: _Place) -> Iterator[Entry | Unread]:
     name, options = place.name, replace(place.options, file=place.name.stem)
     if name.is_never_posts:
         raise NotPostsError("it is not named as a file of posts")
@@ -113,18 +119,18 @@ def _unpacked(source: Source, place: _Place) -> Iterator[Part]:
         yield from _zip(source, place, options)
     elif is_parquet(source):
         rows = parquet_objects(source.seekable("a Parquet file", place.meter))
-        yield Part(place.member, _judged(read_objects(rows, name, options), name))
+        yield from _enclosed(place.member, read_objects(rows, name, options), name)
     else:
         check_not_binary(source)
         text = decoded(source, options.encoding)
-        yield Part(place.member, _judged(read_text(text, name, place.account, options), name))
+        yield from _enclosed(place.member, read_text(text, name, place.account, options), name)
 
 
-def _zip(source: Source, place: _Place, options: ReadOptions) -> Iterator[Part]:
+def _zip(source: Source, place: _Place, options: ReadOptions) -> Iterator[Entry | Unread]:
     file = source.seekable("a zip or xlsx file", place.meter)
     if is_workbook((archive := open_zip(file)).infolist()):
         for title, items in read_sheets(file, options):
-            yield Part(place.within(title), _judged(items, place.name))
+            yield from _enclosed(place.within(title), items, place.name)
     else:
         yield from _members(
             zip_members(archive, place.meter, lambda path: bool(ABOUT_ACCOUNT.fullmatch(path))),
@@ -132,7 +138,7 @@ def _zip(source: Source, place: _Place, options: ReadOptions) -> Iterator[Part]:
         )
 
 
-def _members(members: Iterable[Member], place: _Place) -> Iterator[Part]:
+def _members(members: Iterable[Member], place: _Place) -> Iterator[Entry | Unread]:
     accounts = Accounts(place.name.stem)
     for path, source in members:
         place.meter.add(_MEMBER_BYTES)
@@ -142,25 +148,25 @@ def _members(members: Iterable[Member], place: _Place) -> Iterator[Part]:
         inner = _Place(
             place.within(path), name, place.depth + 1, place.meter, account, place.options
         )
-        try:
-            if account.learn(path, source) or is_clutter(path, account.is_known):
-                continue
-        except UsageError as error:
-            yield Part(inner.member, _raising(error))
-            continue
-        yield from _parts(source, inner)
+        yield from _entries(source, inner, path)
 
 
-def _raising(error: Exception) -> Iterator[Item | Unread]:
-    yield from ()
-    raise error
-
-
-def _judged(items: Iterator[Item | Unread], name: FileName) -> Iterator[Item | Unread]:
-    """A file with no posts fails the run if its name promised some, and is left out otherwise."""
+def _enclosed(
+    member: str, items: Iterator[Item | Unread], name: FileName
+) -> Iterator[Entry | Unread]:
+    yield Opened(member)
     try:
         yield from items
-    except UnrecognisedError as error:
-        raise (error if name.must_be_read else NotPostsError(str(error))) from None
-    except MemoryError:
-        raise LimitError("reading it needs more memory than there is") from None
+        yield Closed()
+    except (UsageError, MemoryError) as error:
+        yield closed_by(error, name.must_be_read)
+
+
+def closed_by(error: Exception, must_be_read: bool = True) -> Closed:
+    """A file with no posts fails the run if its name promised some, and is left out otherwise."""
+    if isinstance(error, MemoryError):
+        return Closed("reading it needs more memory than there is")
+    is_left_out = isinstance(
+        error, NotPostsError if must_be_read else NotPostsError | UnrecognisedError
+    )
+    return Closed(str(getattr(error, "strerror", None) or error), is_left_out)

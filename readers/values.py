@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
+from functools import reduce
 from typing import Any
 
 from ..processors.core.errors import quoted
@@ -151,3 +152,8 @@ def repaired(text: str) -> str:
 
 def storable(text: str) -> str:
     return repaired(_LINE_END.sub("\n", text) if "\r" in text else text)
+
+
+def number_of(letters: str, digits: str) -> int:
+    """Weibo and Bluesky spell ids in bases of their own."""
+    return reduce(lambda high, letter: high * len(digits) + digits.find(letter), letters, 0)

@@ -133,7 +133,7 @@ _LABEL = re.compile(r"(?a:[\w.#/()-]{0,30}( [\w.#/()-]{1,20}){0,2}(?<!\.))|\w{1,
 _THOUSANDS = re.compile(r"(?<=[ $£€])\d{1,3}(,\d{3})+(?= |\.?$)")
 # Prose has a space after its commas, or Chinese on both sides, and no number or time set apart.
 _CELLS = re.compile(
-    r"[\t|]|[!-~][,;][^ ]|[,;][!-~]|^\w*\d[\w.:/+-]*[,;]|[,;] [-+]?\d[\d.:/ -]*([,;]|$)"
+    r"[\t|]|[!-~][,;][^ ]|[,;][!-~]|^\w*\d[\w.:/+-]*[,;]|[,;] [-+]?[A-Za-z_]*\d[\d.:/ -]*([,;]|$)"
     r"|^\d{5,}\W|^\d{4}-\d\d-\d\d[ T]\d\d:\d\d",
     re.ASCII,
 )

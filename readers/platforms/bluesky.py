@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import reduce
 from typing import Any, NamedTuple
 
 from cachetools import FIFOCache
@@ -15,7 +14,7 @@ from ..dates import moment_or_none, parse_moment
 from ..options import ReadOptions
 from ..posts import Draft, deletion
 from ..refusals import Reason, RefusalError, Skipped
-from ..values import Record, dig, language_of
+from ..values import Record, dig, language_of, number_of
 
 _POSTS = "app.bsky.feed.post"
 # A client's clock may run this far ahead without its posts being redated.
@@ -129,8 +128,7 @@ def _key_time(key: str, latest: datetime) -> datetime | None:
     """A post's key is meant to be a TID: microseconds and then 10 other bits, in base 32."""
     if len(key) != 13 or key.strip(_TID_DIGITS):
         return None
-    number = reduce(lambda high, digit: high * 32 + _TID_DIGITS.index(digit), key, 0)
-    time = datetime.fromtimestamp((number >> 10) // 10**6, UTC)
+    time = datetime.fromtimestamp((number_of(key, _TID_DIGITS) >> 10) // 10**6, UTC)
     return time if _FIRST_POSTS <= time <= latest else None
 
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from datetime import timedelta, timezone
+from functools import partial
 
 from ..columns import Layout
 from ..options import ReadOptions
 from ..posts import Draft
-from ..values import Record, name_of, unescaped
+from ..values import Record, name_of, number_of, unescaped
 from . import plain
 from .markup import text_of
 
@@ -31,13 +32,15 @@ _POST_ID = re.compile(r"\d{16}|\d[.,]\d+E\+15")
 
 def read(record: Record, layout: Layout, options: ReadOptions) -> Draft:
     draft = plain.read(record, layout, options, zone=_BEIJING)
-    draft.clean, draft.split = _without_markup, _forward if draft.repost else _own_words
+    draft.clean, draft.split = _without_markup, partial(_own_words, forward=draft.repost)
     if "author" not in layout.paths and (
         "weibo_account" in layout.maps or options.file.isdecimal()
     ):
         draft.author = plain.file_author(options)
     if (post_id := name_of(draft.id, "id")) and post_id.endswith("0"):
-        draft.id_is_exact = _agree(post_id, record.get(layout.by_name.get("bid", "")))
+        # `bid` spells the id in base 62. Its last four letters are the id's last seven digits.
+        bid = str(record.get(layout.by_name.get("bid", "")) or "").strip()
+        draft.id_is_exact = bool(bid) and post_id.endswith(f"{number_of(bid[-4:], _BASE62):07}")
     return draft
 
 
@@ -47,7 +50,7 @@ def read_unmarked(record: Record, layout: Layout, options: ReadOptions) -> Draft
     text = draft.text
     could_be = isinstance(text, str) and not text.isascii() and "//" in text
     if could_be and _NAMED_CHAIN.search(text) and HAN.search(text):
-        draft.split = _forward
+        draft.split = partial(_own_words, forward=True)
     return draft
 
 
@@ -69,7 +72,7 @@ def _without_markup(text: str) -> str:
     return text_of(text) if _TAG.search(text) else unescaped(_BREAK.sub("\n", text))
 
 
-def _own_words(text: str, forward: bool = False) -> tuple[str, str | None]:
+def _own_words(text: str, forward: bool) -> tuple[str, str | None]:
     """The author's words and, in a forward, the rest."""
     if label := _SPIDER_LABEL.match(text):
         text, forward = _SPIDER_QUOTE.split(text[label.end() :], maxsplit=1)[0].rstrip(), True
@@ -80,17 +83,3 @@ def _own_words(text: str, forward: bool = False) -> tuple[str, str | None]:
     if _NO_COMMENT.fullmatch(own.rstrip("\u200b ")):
         return "", text
     return (own, text[len(own) :]) if forward or chain else (text, None)
-
-
-def _forward(text: str) -> tuple[str, str | None]:
-    return _own_words(text, forward=True)
-
-
-def _agree(post_id: str, bid: object) -> bool:
-    """`bid` spells the id in base 62. Its last four letters are the id's last seven digits."""
-    if not isinstance(bid, str):
-        return False
-    tail = 0
-    for letter in bid.strip()[-4:]:
-        tail = tail * 62 + _BASE62.find(letter)
-    return post_id.endswith(f"{tail:07}")

@@ -13,7 +13,7 @@ import zstandard
 from biaswatch.processors.core.errors import UsageError
 from biaswatch.processors.core.records import Post
 from biaswatch.readers.options import ReadOptions
-from biaswatch.readers.parts import NotPostsError, read_parts
+from biaswatch.readers.parts import Closed, Opened, read_file
 from biaswatch.readers.refusals import Refused, Skipped, Unread
 
 PACKERS = [gzip.compress, bz2.compress, lzma.compress, zstandard.compress]
@@ -31,19 +31,26 @@ def as_bytes(data):
     return data.encode() if isinstance(data, str) else data
 
 
-def parts_of(data, name="-", named=True, piped=False, meter=None, **options):
+def found_in(data, name="-", named=True, piped=False, meter=None, **options):
     file = io.BufferedReader((Pipe if piped else io.BytesIO)(as_bytes(data)))
-    return read_parts(file, name, named, ReadOptions(**options), meter)
+    return read_file(file, name, named, ReadOptions(**options), meter)
 
 
-def items_of(part):
-    for found in part.items:
+def entries_of(data, **how):
+    for found in found_in(data, **how):
         yield from found.items if isinstance(found, Unread) else [found]
 
 
+def items_of(data, **how):
+    for entry in entries_of(data, **how):
+        if not isinstance(entry, Opened | Closed):
+            yield entry
+        elif isinstance(entry, Closed) and entry.problem:
+            raise UsageError(entry.problem)
+
+
 def read(data, **how):
-    items = (item for part in parts_of(data, **how) for item in items_of(part))
-    return [item for item in items if not isinstance(item, Skipped)]
+    return [item for item in items_of(data, **how) if not isinstance(item, Skipped)]
 
 
 def outline(data, **how):
@@ -52,16 +59,15 @@ def outline(data, **how):
 
 def story(data, **how):
     """The texts, the reasons for refusals, and what became of each file that was not read."""
-    told = []
-    for part in parts_of(data, **how):
-        try:
-            for item in items_of(part):
-                if isinstance(item, Post | Refused):
-                    told.append(item.text if isinstance(item, Post) else item.reason)
-        except UsageError as error:
-            assert "\n" not in str(error)
-            fate = "left out" if isinstance(error, NotPostsError) else "failed"
-            told.append(f"{fate} {part.member}".strip())
+    told, member = [], ""
+    for entry in entries_of(data, **how):
+        if isinstance(entry, Post | Refused):
+            told.append(entry.text if isinstance(entry, Post) else entry.reason)
+        elif isinstance(entry, Opened):
+            member = entry.member
+        elif isinstance(entry, Closed) and entry.problem:
+            assert "\n" not in entry.problem
+            told.append(f"{'left out' if entry.is_left_out else 'failed'} {member}".strip())
     return told
 
 

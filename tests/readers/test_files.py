@@ -4,6 +4,7 @@ import io
 import json
 import lzma
 from datetime import UTC, datetime
+from itertools import islice
 
 import msgspec
 import pytest
@@ -22,11 +23,11 @@ from biaswatch.readers.refusals import MAX_RECORD_CHARS, Refused
 from .packing import (
     PACKERS,
     dump,
+    found_in,
     jsonl,
     outline,
     page,
     parquet,
-    parts_of,
     read,
     story,
     workbook,
@@ -103,11 +104,8 @@ def test_quotes_that_were_not_doubled_stay_in_the_text(mark):
 )
 def test_passing_over_records_changes_no_other(data, monkeypatch):
     def taken(step):
-        parts = parts_of(data)
-        part = next(parts)
-        return [
-            list(getattr(it, "items", [it])) for n, it in enumerate(part.items) if n % step == 0
-        ]
+        found = enumerate(islice(found_in(data), 1, None))
+        return [list(getattr(it, "items", [it])) for n, it in found if n % step == 0]
 
     monkeypatch.setattr(Interpreter, "remembers", False)
     assert taken(2) == taken(1)[::2]

@@ -10,14 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from biaswatch.processors.core.errors import UsageError
+from biaswatch.readers.parts import Opened
 
 from ..packing import (
     PACKERS,
     dump,
+    found_in,
     jsonl,
     page,
     parquet,
-    parts_of,
     read,
     story,
     tarred,
@@ -57,7 +58,11 @@ def test_archives_and_compression_nest_in_any_order(archive, piped):
 def test_a_part_is_named_by_its_whole_path(archive):
     long = "文件夹/" + "x" * 200 + ".csv"
     data = archive({"in.zip": zipped(FILES), long: "text\nFour\n"})
-    assert [part.member for part in parts_of(data)] == ["in.zip/a.jsonl", "in.zip/b/c.csv", long]
+    assert [it.member for it in found_in(data) if isinstance(it, Opened)] == [
+        "in.zip/a.jsonl",
+        "in.zip/b/c.csv",
+        long,
+    ]
 
 
 def test_a_zip_method_that_is_not_read_is_named():

@@ -11,7 +11,7 @@ from biaswatch.readers.formats import json_document
 from biaswatch.readers.formats.json_document import document_objects
 from biaswatch.readers.refusals import Refused
 
-from ..packing import items_of, outline, parts_of, read, story
+from ..packing import items_of, outline, read, story
 
 TEXTS = ["One {a}", 'Two "b" ],', "Three"]
 RECORDS = [
@@ -190,6 +190,12 @@ def test_real_printed_json_gives_an_item_for_each_record(research_data, pattern)
     assert paths
     for path in paths:
         whole = json.loads(path.read_bytes())
-        items = [item for part in parts_of(path.read_bytes()) for item in items_of(part)]
+        items = list(items_of(path.read_bytes()))
         assert len(items) == (len(whole) if isinstance(whole, list) else 1)
         assert not any(isinstance(item, Refused) for item in items)
+
+
+def test_a_line_or_an_event_has_to_hold_one_whole_record():
+    assert story(f"{LINES[0]}\n{LINES[1]}{LINES[2]}\n") == [TEXTS[0], "bad_json"]
+    events = f'data: {LINES[0]}\n\ndata: {{"text":\ndata: "Two"}}\n\n'
+    assert story(events) == [TEXTS[0], "bad_json", "bad_json"]

@@ -11,14 +11,14 @@ from biaswatch.readers.formats.mediawiki import plain_text
 from biaswatch.readers.posts import MAX_TEXT_CHARS
 from biaswatch.readers.refusals import Skipped
 
-from ..packing import dump, items_of, page, parts_of, read, story
+from ..packing import dump, items_of, page, read, story
 
 
 def test_an_article_is_its_newest_revision_and_other_pages_are_skipped():
     others = page(2, "Talk", ns=1), page(3, "x", extra="<redirect/>"), page(4, "#重定向 [[玫瑰]]")
     data = dump(page(1, "Old", "New"), *others) + dump(page(1, "玫瑰"), wiki="zhwiki", lang="zh")
     old, new = (datetime(year, 3, 14, 15, 9, 26, tzinfo=UTC) for year in (2020, 2021))
-    assert [item for part in parts_of(data) for item in items_of(part)] == [
+    assert list(items_of(data)) == [
         Post("enwiki:1", new, "New", "en", source="wikipedia"),
         *[Skipped()] * 3,
         Post("zhwiki:1", old, "玫瑰", "zh", source="wikipedia"),

@@ -6,7 +6,7 @@ from biaswatch.processors.core.records import Deletion
 from biaswatch.readers.inputs import Inputs
 from biaswatch.readers.options import ReadOptions
 
-from ..packing import read, story, zipped
+from ..packing import read, story, tarred, zipped
 
 LONG = "Roses & lilies are lovely, see https://t.co/abc " + "and more " * 40 + "to the end."
 CLIPPED = "@bo " + LONG[:200].replace("&", "&amp;") + "… https://t.co/xyz"
@@ -55,10 +55,10 @@ def test_an_unpacked_archive_reads_the_same_in_silence(tmp_path, caplog):
     assert "left out" not in caplog.text
 
 
-def test_notes_that_come_last_are_used_in_a_file_and_fail_a_pipe():
+def test_notes_that_come_last_are_used_in_a_zip_and_fail_a_tar():
     data = zipped(dict(reversed(FILES.items())))
     assert sorted(story(data)) == sorted(TEXTS)
-    told = story(data, piped=True)
+    told = story(tarred(dict(reversed(FILES.items()))))
     assert "failed data/note-tweet.js" in told
     assert "Private" not in told
 
