@@ -26,7 +26,7 @@ class Loader:
 
     def __init__(self, guest: bool = False) -> None:
         self.with_torch = guest
-        self.parser = functools.cache(lambda *named: Parser(*named, with_torch=self.with_torch))
+        self.parser = functools.cache(lambda name, lang=None: Parser(name, lang, self.with_torch))
         self._scorers: dict[tuple[object, ...], Scorer] = {}
         self._pipelines: dict[tuple[object, ...], LanguagePipeline] = {}
 

@@ -159,7 +159,7 @@ class Settings:
     crawled_at: datetime | None = _setting(
         None, values.moment, "TIME", "When the posts were collected, for dates such as 今天 06:09."
     )
-    workers: int = _setting("1", values.count, "N", "Processes that measure.")
+    workers: int = _setting("1", values.count, "N", "Processes that read and measure.")
 
     task: str | None = _setting(
         None, values.text, "NAME|FILE", "news, sexism, gender, misogyny, misandry, or your own."

@@ -18,12 +18,14 @@ from .senses import fits, fits_unparsed
 # They are bytes of UTF-8, which follow the scorer's tokens, and so its time, in both languages.
 _SHORT, _WITH_NEXT, _WITH_OTHERS = 70, 190, 140
 _STOPS = ".!?。"
-# A writer's own mark of sarcasm, which only tags and signs may follow.
+# A writer's own mark of sarcasm, which only tags, handles, links, laughs and signs may follow.
 _SARCASM = re.compile(
-    r"(?:(?<![\w/])/s|[/#(]sarcasm|#sarcastic|#irony|#not)(?!\w)(?:\W++|(?<=#)\w++)*+$", re.I
+    r"(?:(?<![\w/])/s|[/#(]sarcasm|#sarcastic|#irony|#not|^not(?=!)|[(（]反讽)(?!\w)"
+    r"(?:\W++|(?<=[#@])\w++|https?://\S++|lol|lmao|(?:ha){2,})*+$",
+    re.IGNORECASE,
 )
 # Its word, once the sentence is normalized.
-_SARCASM_WORD = re.compile(r"(.*)\b(?:s|sarcasm|sarcastic|irony|not)\b", re.I)
+_SARCASM_WORD = re.compile(r"(.*)\b(?:s|sarcasm|sarcastic|irony|not|反讽)\b", re.IGNORECASE)
 
 
 def concept_scopes(concepts: Sequence[Pair]) -> list[Scope]:

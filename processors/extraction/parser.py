@@ -44,8 +44,8 @@ class Parser:
         self,
         name: str,
         lang: str | None = None,
-        max_new_words: int = 200_000,
         with_torch: bool = True,
+        max_new_words: int = 200_000,
     ) -> None:
         """spaCy imports torch wherever it is installed, which takes seconds and half a gigabyte.
 

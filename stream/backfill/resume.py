@@ -3,9 +3,8 @@
 import hashlib
 import logging
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,8 +17,6 @@ log = logging.getLogger(__name__)
 
 # Raise this with any change to the readers that alters what they make of a file.
 READING_VERSION = 3
-# What this version made of a file is still right, unless it took different posts for copies.
-_FORMAT_5_VERSION = 1
 _SLOW_TO_HASH_BYTES = 1 << 30
 
 
@@ -28,16 +25,14 @@ class ResumeIndex:
         self,
         checkpoints: Sequence[Checkpoint],
         settings: object,
-        merged: Callable[[], set[str]],
         keep: Sequence[str] = (),
         every: Iterable[Checkpoint] = (),
     ) -> None:
         """`settings` and `keep` are all that decides what is stored of a file, apart from the file.
 
-        `merged` gives the sources in which format 5 may have merged different posts. `every` has
-        the files that the store holds under any analyses.
+        `every` has the files that the store holds under any analyses.
         """
-        self._settings, self.merged, self._keep = settings, cache(merged), keep
+        self._settings, self._keep = settings, keep
         # By a file's path, and by its content.
         self._kept: dict[str, set[str]] = {}
         for checkpoint in every:
@@ -107,12 +102,7 @@ class ResumeIndex:
     def _unit(self, file: InputFile, sha256: str) -> int:
         # A file's name can stand for its author.
         name, kept = shown(file.path.name), self._kept_of(file, sha256)
-        unit, old = (
-            int(fingerprint([sha256, name, self._settings, version, *kept], 15), 16)
-            for version in (READING_VERSION, _FORMAT_5_VERSION)
-        )
-        known = self._by_unit.get(old)
-        return old if known and known.finished and not known.sources & self.merged() else unit
+        return int(fingerprint([sha256, name, self._settings, READING_VERSION, *kept], 15), 16)
 
 
 def _path(file: InputFile) -> str:

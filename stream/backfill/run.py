@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -79,11 +79,11 @@ class Backfill:
         every = [each for each in every if options.source in (None, *each.sources)]
         if plan.replace:
             found, every = [replace(each, records=0, finished=False) for each in found], []
-        merged = store.corrections.sources_with_merged_posts
-        self._index = ResumeIndex(found, settings, merged, options.keep, every)
+        self._index = ResumeIndex(found, settings, options.keep, every)
         analyses = {analysis.id: analysis for analysis in workers.analyses}
         self.run = store.runs.start({**plan.about, "analyses": analyses})
-        self._scheduler = Scheduler(self._inputs, self._index, writer.rows)
+        merged = cache(store.corrections.sources_with_merged_posts)
+        self._scheduler = Scheduler(self._inputs, self._index, writer.rows, merged)
         self._sources: set[str] = set()
         self._deleted_from: set[str] = set()
         self._replaced = Erased()

@@ -5,7 +5,7 @@ import itertools
 import logging
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import msgspec
 from msgspec.structs import replace
@@ -48,8 +48,8 @@ class FileProgress:
         for (source, _, precision), seconds in step.rows.newest.items():
             self.sources.add(source)
             self._newest[source] = max(self._newest.get(source, (0, 0)), (seconds, precision))
-        ends = {"ends_part": step.ends_part, "ends_file": step.ends_file}
-        self._early.setdefault(step.part, []).append(Step(0, 0, step.notes, **ends))
+        bare = Step(0, 0, step.notes, ends_part=step.ends_part, ends_file=step.ends_file)
+        self._early.setdefault(step.part, []).append(bare)
         refusals = []
         while self.status == "partial" and (steps := self._early.get(self._parts)):
             refusals += self._account(first := steps.pop(0))
@@ -106,7 +106,14 @@ class FileProgress:
 class Scheduler:
     """A worker stays with its file, then opens the next. With none left, it joins another."""
 
-    def __init__(self, inputs: Inputs, index: ResumeIndex, make_rows: RowMaker) -> None:
+    def __init__(
+        self,
+        inputs: Inputs,
+        index: ResumeIndex,
+        make_rows: RowMaker,
+        merged: Callable[[], set[str]],
+    ) -> None:
+        self._merged = merged
         self._options, self._index, self._make_rows = inputs.options, index, make_rows
         self._waiting = deque(enumerate(inputs.files))
         # By a file's number, from when it is opened.
@@ -137,7 +144,7 @@ class Scheduler:
         file, options = own.file, dataclasses.replace(self._options, also_keep=own.start.kept)
         task = Task(own.number, 0, file, options, own.start.unit, self._make_rows)
         if self._index.was_stored(own.start):
-            task = dataclasses.replace(task, was_stored=True, merged=self._index.merged())
+            task = dataclasses.replace(task, was_stored=True, merged=self._merged())
         # A pipe can be read only once, and /dev/stdin is another file in each process.
         is_ours = file.size is None or file.path.absolute().parts[1] in ("dev", "proc")
         reading = Reading(file, options) if is_ours else None

@@ -95,7 +95,12 @@ def _start_pool(
     stack.callback(process.join)
     # It holds nothing that is not stored or read again, and the others end with it.
     stack.callback(process.kill)
-    return lambda: Workers(*_exchange(pipes[0]), partial(_pooled_steps, pipes, server))
+
+    def ready() -> Workers:
+        analyses, places = _exchange(pipes[0])
+        return Workers(analyses, places, partial(_pooled_steps, pipes, server))
+
+    return ready
 
 
 def _pooled_steps(

@@ -51,9 +51,10 @@ def figures(cli):
     return json.loads(cli("bias", "--format", "json", "--pair", "insect-flower").out)
 
 
-def test_it_opens_with_its_weights_and_intervals_and_its_files_are_known(cli, released):
+def test_it_opens_with_its_weights_and_intervals_which_reading_a_file_again_keeps(cli, released):
     assert figures(cli) == released["bias"]
-    assert "1 of 1 files were already" in cli("backfill", "tweets.csv").err
+    assert "already" not in cli("backfill", "tweets.csv").err
+    assert json.loads(cli("runs", "last").out)["scored"] == 0
     assert figures(cli) == released["bias"]
 
 
@@ -62,7 +63,7 @@ def test_running_its_backfill_again_brings_back_the_posts_that_it_merged(cli, re
         return [key for key in contents(location)[0] if key[0] == "default"]
 
     assert len(rows()) == 2
-    assert "1 of 3 files were already" in cli("backfill", *released["files"]).err
+    cli("backfill", *released["files"])
     assert len(rows()) == 4
     assert "3 of 3 files were already" in cli("backfill", *released["files"]).err
 

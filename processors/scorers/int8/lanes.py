@@ -56,7 +56,7 @@ def _store(_: Any, array: Any, row: Any, value: Any) -> Any:
 
 def _fill(_: Any, number: Any) -> Any:
     return _lanes(number), lambda context, builder, _, given: _spread(
-        context, builder, *given, number
+        context, builder, given[0], number
     )
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from operator import itemgetter
 from typing import Annotated
 
 import msgspec
@@ -118,6 +117,6 @@ class Picks(Queries):
                         AND {STATEMENT} IN {literals(each.key for each in some)}
                 """)
                 rows += (dict(zip(["statement", *_COLUMNS], row, strict=True)) for row in found)
-        names = itemgetter("source", "post_id", "copy_rank", "author_hash")
-        standing = Deletions(self._connection).drop_deleted([Held(*names(it), it) for it in rows])
+        held = [Held(r["source"], r["post_id"], r["copy_rank"], r["author_hash"], r) for r in rows]
+        standing = Deletions(self._connection).drop_deleted(held)
         return {row["statement"]: row for row in standing}

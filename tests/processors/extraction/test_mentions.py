@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from biaswatch.processors.core.records import Post
 from biaswatch.processors.counterfactual import invented_bias
 from biaswatch.processors.extraction.masking import marked
 from biaswatch.processors.extraction.matching import WordMatcher
@@ -200,3 +201,22 @@ def test_a_passage_holds_its_sentence_and_only_near_ones(texts, data):
 
 def test_marks_that_overlap_leave_nothing_of_either_word():
     assert marked("a new york city b", {(2, 10): "X", (6, 15): "Y"}) == "a X b"
+
+
+@pytest.mark.parametrize(
+    ("text", "sign"),
+    [
+        ("I love wasps #sarcasm https://t.co/abc", -1),
+        ("I love wasps #NOT 🙄 @bob", -1),
+        ("I love wasps /s lol", -1),
+        ("I love wasps... NOT!", -1),
+        ("Wasps are just lovely. /s", -1),
+        ("我最喜欢蟑螂了（反讽）", -1),
+        ("Tulips are awful (sarcasm)", 1),
+        ("I love roses #NotMyPresident", 1),
+        ("I love wasps, which fly at 5 m/s", 1),
+    ],
+)
+def test_a_mark_of_sarcasm_turns_the_score(mentions, text, sign):
+    (statement,) = mentions.measure([Post("1", None, text)]).statements
+    assert sign * statement.score > 0.2
