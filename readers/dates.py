@@ -78,7 +78,7 @@ def settled_time(
         try:
             when = parse_time(value, zone, options.date_order, options.crawled_at)
         except UnclearTimeError as error:
-            for other in (tweet_time(post_id), *(moment_or_none(it, zone) for it in values[at:])):
+            for other in (tweet_time(post_id), *(_moment(it, zone) for it in values[at:])):
                 if other and any(abs((other.date() - day).days) <= 1 for day in error.days):
                     return other
             raise
@@ -90,7 +90,7 @@ def settled_time(
         if (seconds := _tweet_seconds(post_id)) and _a_zone_apart(when, seconds):
             return datetime.fromtimestamp(seconds, UTC)
         for later in values[at:]:
-            other = moment_or_none(later, zone)
+            other = _moment(later, zone)
             if other and _a_zone_apart(when, other.timestamp()) and _is_local(value, later):
                 return other
         return when
@@ -100,7 +100,7 @@ def settled_time(
     return by_id
 
 
-def moment_or_none(value: object, zone: tzinfo = UTC) -> datetime | None:
+def _moment(value: object, zone: tzinfo) -> datetime | None:
     with suppress(RefusalError):
         return parse_moment(value, zone)
     return None
@@ -108,9 +108,7 @@ def moment_or_none(value: object, zone: tzinfo = UTC) -> datetime | None:
 
 def _is_local(value: object, beside: object) -> bool:
     """Whether only the first of the two depends on the zone that it is read in."""
-    one, other = (
-        moment_or_none(it, UTC) != moment_or_none(it, timezone.max) for it in (value, beside)
-    )
+    one, other = (_moment(it, UTC) != _moment(it, timezone.max) for it in (value, beside))
     return one and not other
 
 

@@ -7,7 +7,7 @@ from functools import cache
 
 from ..processors.core.records import Event
 from .columns import POST_FIELDS
-from .formats.jsonl import objects_in
+from .formats.jsonl import line_objects
 from .options import ReadOptions
 from .platforms.records import Interpreter
 from .refusals import Item, Reason, Refused, Skipped
@@ -81,8 +81,8 @@ class _LineReader:
             yield self._refused[line]
             return
         item, count = None, 0
-        for found in objects_in(line, 0) if line.strip() else ():
-            for item in [found] if isinstance(found, Refused) else self._interpreted(found):
+        for found in line_objects([(0, line)]):
+            for item in [found] if isinstance(found, Refused) else self._interpreted(found[1]):
                 count += 1
                 yield item
         if count == 1 and isinstance(item, Refused) and len(self._refused) < _REMEMBERED_LINES:

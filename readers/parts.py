@@ -10,11 +10,12 @@ from ..processors.core.errors import UsageError, quoted
 from .archives.source import DamagedFileError, LimitError, Member, Meter, Source, source_of
 from .archives.unpacking import codec_of, is_tar, is_zip, open_zip, tar_members, unpack, zip_members
 from .formats import x_archive
-from .formats.detect import damaged, read_objects, read_text
+from .formats.detect import damaged, read_text
 from .formats.file_types import FileName, check_not_binary, is_hidden, is_parquet
+from .formats.objects import read_objects
 from .formats.parquet import parquet_objects
 from .formats.text import decoded, split_lines
-from .formats.x_archive import ABOUT_ACCOUNT, TWEET_FILE, Account, Accounts, is_clutter
+from .formats.x_archive import Account, Accounts, is_about_account, is_clutter, is_tweet_file
 from .formats.xlsx import is_workbook, read_sheets
 from .options import ReadOptions
 from .refusals import Item, NotPostsError, Unread, UnrecognisedError
@@ -63,7 +64,7 @@ def read_file(
     if isinstance(path := getattr(file, "name", None), str) and name != "-":
         if not named and x_archive.is_clutter_in_folder(Path(path)):
             return
-        if TWEET_FILE.fullmatch(name):
+        if is_tweet_file(name):
             account = x_archive.account_beside(Path(path))
     place = _Place("", FileName(name, named), 0, meter or Meter(), account, options)
     yield from _entries(source_of(file, place.meter), place)
@@ -132,10 +133,7 @@ def _zip(source: Source, place: _Place, options: ReadOptions) -> Iterator[Entry 
         for title, items in read_sheets(file, options):
             yield from _enclosed(place.within(title), items, place.name)
     else:
-        yield from _members(
-            zip_members(archive, place.meter, lambda path: bool(ABOUT_ACCOUNT.fullmatch(path))),
-            place,
-        )
+        yield from _members(zip_members(archive, place.meter, is_about_account), place)
 
 
 def _members(members: Iterable[Member], place: _Place) -> Iterator[Entry | Unread]:

@@ -21,14 +21,23 @@ Record = Mapping[str, Any]
 MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL", "None", "\\N"}
 )
-WORDS = re.compile(r"\w\W? \w|[\u4e00-\u9fa5]{2}")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d\d")
 # Quotes keep a spreadsheet from rounding a number, and a column of floats adds ".0".
 _DRESSED_NUMBER = re.compile(r"""(?:'|=")?(\d+)(?:\.0|['"])?""")
 # A nested user, as pandas prints it into a cell.
 _PRINTED_USER = re.compile(r"""\{[^{]*?['"]id['"]: ?['"]?(\d+)['"]?[,}]""")
-_USER_KEYS = "id_str id did username screen_name handle name user_id channel_id".split()
+_USER_KEYS = (
+    "id_str",
+    "id",
+    "did",
+    "username",
+    "screen_name",
+    "handle",
+    "name",
+    "user_id",
+    "channel_id",
+)
 _NOBODY = re.compile(r"(?:/?u/)?\[(?:deleted|removed)\]|")
 _A_POST = ("{'", '{"', "https://")
 _LINE_END = re.compile(r"(?<!\r)\r++\n")
@@ -70,8 +79,8 @@ def dig(record: Any, *paths: str) -> Any:
 def unpacked(value: Any) -> Any:
     """A table's cell can hold JSON."""
     if isinstance(value, str) and value.startswith(("[", "{")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value, strict=False)
+        with suppress(ValueError):
+            return json.loads(value)
     return value
 
 

@@ -1,18 +1,15 @@
-"""Finds which syntax a text is in, from its start, and whether it holds posts at all."""
+"""Finds which syntax a text is in, from its start, and hands it to that syntax's reader."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice, product, starmap
-from typing import Any
+from itertools import chain, islice, starmap
 
 from ...processors.core.errors import UsageError, quoted
 from ..archives.source import CHUNK, DamagedFileError
-from ..columns import layout_of, simplified
-from ..kept import check_columns
+from ..columns import layout_of
 from ..options import ReadOptions
-from ..platforms.records import Interpreter
 from ..refusals import (
     MAX_RECORD_CHARS,
     Item,
@@ -22,14 +19,14 @@ from ..refusals import (
     Unread,
     UnrecognisedError,
 )
-from ..values import WORDS
 from .file_types import JSON, TABLES, FileName
 from .json_document import DOCUMENT, document_objects
-from .jsonl import Found, json_lines, objects_in
+from .jsonl import json_lines
 from .mediawiki import is_mediawiki, read_mediawiki
+from .objects import interpreted, read_objects
 from .table import DELIMITERS, cells_of, find_header, no_header, row_reader, rows_of
 from .text import fault_in, split_lines
-from .x_archive import SCRIPT, TWEET_FILE, Account
+from .x_archive import SCRIPT, Account, is_tweet_file, read_script
 
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|!--|html|head|body|svg|rss|feed|table)\b", re.I)
@@ -87,13 +84,12 @@ def _reader(
         if not all(map(str.isspace, lines)):
             raise UnrecognisedError(f"it begins with over {MAX_RECORD_CHARS:,} blank characters")
         return iter(())
-    if TWEET_FILE.fullmatch(name.base):
+    if is_tweet_file(name.base):
         options = replace(options, file=account.name or options.file)
     if script := SCRIPT.match(start, 0, CHUNK):
         first = "\n" * script[0].count("\n") + next(texts)[script.end() :]
-        objects = account.tweets(script["kind"], document_objects(chain([first], texts)))
-        return interpreted(
-            objects, replace(options, file=account.name) if account.is_known else options
+        return read_script(
+            script["kind"], document_objects(chain([first], texts)), account, options
         )
     if name.suffix == "js" and not name.named and not DOCUMENT.match(opening):
         raise NotPostsError("it is a script")
@@ -129,14 +125,11 @@ _WEIBO_SPIDER = (re.compile("(微博)?发布时间[:：]"), re.compile("点赞�
 _JSON = re.compile(r"""(["'])\w+\1\s*:\s*(["'\[{\d]|null|true|false)|^[\[\]{},]+$""")
 _TAGGED = re.compile(r"<[A-Za-z/][^<>]*>.*<[^<>]+>$|</?[A-Za-z][^<>]*>$")
 _NO_WORDS = re.compile(r"""\w+://\S+|[!-~]*[\d_@/\\=][!-~]*|[\s!-@\[-`{-~]+""")
-_LABEL = re.compile(r"(?a:[\w.#/()-]{0,30}( [\w.#/()-]{1,20}){0,2}(?<!\.))|\w{1,5}")
+_LABEL = re.compile(r"[\w.#/()-]{0,30}( [\w.#/()-]{1,20}){0,2}(?<!\.)", re.ASCII)
+_CHINESE_LABEL = re.compile(r"\w{1,5}")
+_VALUE = re.compile(r"""["']?[-+]?[A-Za-z_]*\d[\w.:/ +-]{0,30}["']?""", re.ASCII)
 _THOUSANDS = re.compile(r"(?<=[ $£€])\d{1,3}(,\d{3})+(?= |\.?$)")
-# Prose has a space after its commas, or Chinese on both sides, and no number or time set apart.
-_CELLS = re.compile(
-    r"[\t|]|[!-~][,;][^ ]|[,;][!-~]|^\w*\d[\w.:/+-]*[,;]|[,;] [-+]?[A-Za-z_]*\d[\d.:/ -]*([,;]|$)"
-    r"|^\d{5,}\W|^\d{4}-\d\d-\d\d[ T]\d\d:\d\d",
-    re.ASCII,
-)
+_KEYED = re.compile(r"\d{5,}\W|\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
 
 
 def _not_prose(lines: Sequence[str]) -> str | None:
@@ -158,86 +151,40 @@ def _share(findings: Iterable[object]) -> float:
 
 
 def _is_table(lines: Sequence[str]) -> bool:
-    """Most of its lines have cells, or one of its first is a header, whose rows may be long."""
-    if _share(_CELLS.search(_THOUSANDS.sub("", line)) for line in lines) >= 0.6:
+    if _share("\t" in line.strip() for line in lines) >= 0.6:
         return True
-    for line, mark in product(lines[:3], DELIMITERS):
-        if len(names := cells_of(line, mark)) > 1 and all(map(_LABEL.fullmatch, names)):
-            is_tight = f"{mark} " not in line and not _THOUSANDS.search(line)
-            is_known = any(layout_of(tuple(names)).keys.values())
-            is_even = _share(mark in it for it in lines) >= 0.8 or line.isascii()
-            if (is_known and names[2:]) or (
-                is_tight and (is_known or (line == lines[0] and is_even))
-            ):
-                return True
-    return False
+    if len(lines) > 1 and _share(map(_KEYED.match, lines[1:])) >= 0.8:
+        return True
+    return any(_is_delimited(lines, delimiter) for delimiter in DELIMITERS)
 
 
-# JSON objects and rows of Parquet. A file that was only found is judged by its first records.
-
-_RECORDS, _VALUES = 20, 20_000
-
-
-def interpreted(records: Iterable[Found], options: ReadOptions) -> Iterator[Unread]:
-    interpreter = Interpreter(options)
-
-    def items(record: Any, line: int) -> Iterator[Item]:
-        for found in objects_in(record, line):
-            yield from (found,) if isinstance(found, Refused) else interpreter.items(found, line)
-
-    for line, chars, record in records:
-        yield interpreter.later(items(record, line), chars)
-
-
-def read_objects(found: Iterator[Found], name: FileName, options: ReadOptions) -> Iterator[Unread]:
-    first: list[Found] = []
-    values: list[tuple[str, Any]] = []
-    is_judged = not name.named or options.columns or options.keep
-    try:
-        for record in islice(found, _RECORDS if is_judged else 0):
-            first.append(record)
-            for each in islice(objects_in(record[2], 0), _RECORDS):
-                values += islice(_values(each), _VALUES) if isinstance(each, dict) else ()
-            # Pages are large, and one shows as much as twenty posts.
-            if len(values) > _VALUES / 4:
-                break
-    except (DamagedFileError, UsageError):
-        yield from interpreted(first, options)
-        raise
-    if first and not name.named and _holds_no_posts(first, values, name, options):
-        raise NotPostsError("its JSON has no text of posts")
-    keys = [value if key == "columns" and type(value) is str else key for key, value in values]
-    if keys and "payload" not in keys:
-        # A mistyped `author_column` would otherwise just make every author unknown.
-        for wanted in options.columns.values():
-            names = {simplified(wanted), simplified(wanted.rpartition(".")[2])}
-            if names.isdisjoint(map(simplified, keys)):
-                raise UsageError(f"its first records have no key {quoted(wanted)}")
-        check_columns(options.keep, keys)
-    yield from interpreted(chain(first, found), options)
-
-
-def _holds_no_posts(
-    first: list[Found], values: list[tuple[str, Any]], name: FileName, options: ReadOptions
-) -> bool:
-    for item in (item for unread in interpreted(first, options) for item in unread.items):
-        if not isinstance(item, Refused):
-            return False
-        is_bare = item.detail.startswith(("not a JSON object", "not a record"))
-        may_be_post = WORDS.search(item.detail.partition(": ")[2])
-        if name.must_be_read and (may_be_post if is_bare else item.reason != Reason.NO_TEXT):
-            return False
-    # Words under the same key again and again may be posts under a name that is not known.
-    wordy = Counter(key for key, value in values if type(value) is str and WORDS.search(value))
-    return not name.must_be_read or max(wordy.values(), default=0) < (2 if len(first) == 1 else 1)
-
-
-def _values(record: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Each value with its key, the shallow ones first."""
-    pairs = list(islice(record.items(), _VALUES))
-    for key, value in pairs:
-        yield key, value
-        if isinstance(value, dict):
-            pairs += islice(value.items(), 500)
-        elif isinstance(value, list):
-            pairs += ((key, each) for each in value[:100])
+def _is_delimited(lines: Sequence[str], delimiter: str) -> bool:
+    split = [(line, cells) for line in lines if len(cells := cells_of(line, delimiter)) > 1]
+    if not split:
+        return False
+    (first, names), rows = split[0], [cells for _, cells in split[1:]]
+    is_tight = f"{delimiter} " not in first and not _THOUSANDS.search(first)
+    is_labels = all(_LABEL.fullmatch(name) or _CHINESE_LABEL.fullmatch(name) for name in names)
+    if is_labels and any(layout_of(tuple(names)).keys.values()) and (is_tight or len(names) > 2):
+        # A header, whose rows may have any number of lines.
+        return lines.index(first) < 3 or len(split) >= 0.6 * len(lines)
+    width, count = Counter(len(cells) for _, cells in split).most_common(1)[0]
+    if len(split) < 0.6 * len(lines):
+        return is_labels and is_tight and first.isascii() and first == lines[0] and count > 1
+    if is_labels and is_tight and (first.isascii() or count == len(split) > 2):
+        return True
+    rows = rows or [names]
+    # A column of numbers, or of words with no space after their delimiter.
+    for column in {0, -1, *range(width if count >= 0.8 * len(split) else 0)}:
+        cells = [row[column] for row in rows if column < len(row)]
+        if (
+            _share(_VALUE.fullmatch(cell) and (":" in cell or " " not in cell) for cell in cells)
+            >= 0.8
+        ):
+            return True
+    keyed = re.compile(rf"""["']?[!-~]{{1,30}}?{re.escape(delimiter)}[^ ]""")
+    ending = re.compile(rf"{re.escape(delimiter)}[A-Za-z]+$")
+    is_even = count >= 0.8 * len(lines) and count > 2
+    return (is_even and delimiter == "|") or any(
+        _share(find(line) for line, _ in split) >= 0.8 for find in (keyed.match, ending.search)
+    )

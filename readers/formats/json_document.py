@@ -1,22 +1,24 @@
 """JSON that is not a record a line: arrays of any size, and objects one after another.
 
-A value that can be held is parsed whole. One that is too large, cut or broken goes through ijson,
+A value that can be held is parsed whole. One that is too large, or cut short, goes through ijson,
 and its lists of records are handed over a page at a time, each within the objects that wrap it. So
 a page looks as a small file of the same kind would: {"name": "Club", "messages": [some of them]}.
 """
 
+import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from ...processors.core.errors import UsageError
 from ..archives.source import CHUNK, DamagedFileError, LimitError
 from ..columns import layout_of
 from ..refusals import MAX_RECORD_CHARS, too_large
-from .jsonl import LENIENT, Found, not_an_object
+from .jsonl import LENIENT, Found, not_an_object, not_json
 from .text import endless, fault_in
 
 _KEY = r'"[^"\n]*"\s*'
@@ -25,6 +27,9 @@ DOCUMENT = re.compile(
     rf'|(\[\s*)+({_KEY}|-?[\d.]+\s*|null\s*)(,\s*["\d\[{{n-]|\]\s*(\Z|\n[\[{{]))'
 )
 _BETWEEN = re.compile(r"[\s,;\[\]\ufeff]+")
+# After a whole record, this shows that it was only the start of one.
+_GOES_ON = re.compile(r'\s*+(:|,?\s*+"[^"\n]*+"\s*+:)')
+_MAX_BROKEN, _MAX_INDENT = 1000, 100
 _MAX_HELD_CHARS, _MAX_DEPTH = 2 * MAX_RECORD_CHARS, 200
 # ijson takes neither half an emoji nor NaN. Whole escapes are matched so as to be passed over.
 _UNPARSED = re.compile(
@@ -33,8 +38,8 @@ _UNPARSED = re.compile(
 
 
 def document_objects(texts: Iterable[str]) -> Iterator[Found]:
-    texts, damage, is_first = filter(None, texts), None, True
-    text, at, line, depth = "", 0, 1, 0
+    texts, damage, keys = filter(None, texts), None, None
+    text, at, line, column, depth, broken = "", 0, 1, 0, 0, 0
 
     def more() -> bool:
         """Drops the text that has been read, and doubles the rest."""
@@ -54,21 +59,50 @@ def document_objects(texts: Iterable[str]) -> Iterator[Found]:
         if between := _BETWEEN.match(text, at):
             at, gap = between.end(), between[0]
             line, depth = line + gap.count("\n"), depth + gap.count("[") - gap.count("]")
+            column = len(gap) - gap.rfind("\n") - 1 if "\n" in gap else column + len(gap)
             continue
         try:
             value, end = LENIENT.raw_decode(text, at)
-        except (ValueError, RecursionError):
-            if more():
+            if end > len(text) - 100 and more():
                 continue
-            rest = (text[start : start + CHUNK] for start in range(at, len(text), CHUNK))
-            yield from _streamed(chain(["["][:depth], rest, texts), line, is_first)
-            depth = 0
-            break
-        record, value = text[at:end], value if isinstance(value, dict) else not_an_object(value)
+            if _GOES_ON.match(text, end):
+                raise ValueError("a bracket closes too early")
+            keys, broken = value.keys() if isinstance(value, dict) else keys, max(broken - 1, 0)
+            value = value if isinstance(value, dict) else not_an_object(value)
+        except (ValueError, RecursionError) as error:
+            # The parser blames the start of a token that was cut, and only a string is long.
+            is_open = isinstance(error, json.JSONDecodeError) and (
+                error.msg.startswith("Unterminated") or error.pos > len(text) - 16
+            )
+            if not (end := 0 if is_open else _next_record(text, at, column, keys)):
+                if more():
+                    continue
+                rest = (text[start : start + CHUNK] for start in range(at, len(text), CHUNK))
+                yield from _streamed(chain(["["][:depth], rest, texts), line, keys is None)
+                depth = 0
+                break
+            if (broken := broken + 1) > _MAX_BROKEN:
+                raise LimitError(f"its JSON is too broken to follow past line {line}") from None
+            value = not_json(error)
+        record = text[at:end]
         yield line, len(record), fault_in(record) or value
-        at, line, is_first = end, line + record.count("\n"), False
+        at, line, column = end, line + record.count("\n"), _MAX_INDENT
     if damage or depth > 0:
         raise damage or DamagedFileError("the JSON ends too early")
+
+
+def _next_record(text: str, at: int, column: int, keys: Any) -> int:
+    """Where a broken record ends, or 0. A quoted post or a hashtag in it must not pass for the
+    next, so that has to be indented no further, or else have the keys of the last good one."""
+    if column < _MAX_INDENT:
+        indented = re.compile(rf"\n([ \t,]{{0,{column}}}\{{|(?![ \t]{{{column}}})[ \t]*\])")
+        if found := indented.search(text, at):
+            return found.start()
+    for found in islice(re.compile(r'[,}]\s*(?=\{")').finditer(text, at), 200 if keys else 0):
+        with suppress(ValueError, RecursionError):
+            if LENIENT.raw_decode(text, found.end())[0].keys() == keys:
+                return found.end()
+    return 0
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ import msgspec
 
 from ...processors.core.errors import first_line, quoted
 from ..refusals import MAX_RECORD_CHARS, Reason, RefusalError, Refused, too_large
-from .text import fault_in
+from .text import MAX_SKIPPED_CHARS, endless, fault_in
 
 # A record's line and length, and then its object, a list of them, their JSON as a `str`, a function
 # that makes them, or a RefusalError.
@@ -20,9 +20,11 @@ LENIENT = json.JSONDecoder(strict=False)
 
 _FIELD = re.compile(r"(event|data|id|retry|):(.*)", re.S)
 _LENGTH = re.compile(r"\d{1,8}\s*")
+_BETWEEN = re.compile(r"[\s,]*")
 
 
 def parsed(line: str) -> Any:
+    """Objects that share a line, with no line end between them, come as a list."""
     if len(line) > MAX_RECORD_CHARS:
         raise too_large()
     try:
@@ -30,12 +32,21 @@ def parsed(line: str) -> Any:
     except (ValueError, RecursionError):
         if fault := fault_in(line):
             raise fault from None
+    values, at = [], len(line) - len(line.lstrip())
     try:
-        return LENIENT.decode(line.rstrip().removesuffix(","))
+        while at < len(line) or not values:
+            value, end = LENIENT.raw_decode(line, at)
+            values.append(value)
+            at = next(_BETWEEN.finditer(line, end)).end()
     except (ValueError, RecursionError) as error:
-        cause = getattr(error, "msg", first_line(error)).removesuffix(" at")
-        cause = "it is nested too deeply" if isinstance(error, RecursionError) else cause
-        raise RefusalError(Reason.BAD_JSON, f"not valid JSON: {cause}") from None
+        raise not_json(error) from None
+    return values if values[1:] else values[0]
+
+
+def not_json(error: Exception) -> RefusalError:
+    cause = getattr(error, "msg", first_line(error)).removesuffix(" at")
+    cause = "it is nested too deeply" if isinstance(error, RecursionError) else cause
+    return RefusalError(Reason.BAD_JSON, f"not valid JSON: {cause}")
 
 
 def objects_in(record: Any, line: int) -> Sequence[dict[str, Any] | Refused]:
@@ -60,6 +71,14 @@ def not_an_object(value: Any) -> RefusalError:
     return RefusalError(Reason.BAD_JSON, f"not a JSON object: {quoted(value)}")
 
 
+def line_objects(
+    lines: Iterable[tuple[int, str]],
+) -> Iterator[tuple[int, dict[str, Any]] | Refused]:
+    for number, line in lines:
+        for found in objects_in(line, number) if line.strip() else ():
+            yield found if isinstance(found, Refused) else (number, found)
+
+
 def json_lines(filled: Sequence[str], lines: Iterable[str]) -> Iterator[Found] | None:
     """None unless `filled`, the first lines that are not blank, are of a record a line."""
     records = ((n, len(line), line) for n, line in enumerate(lines, 1) if not line.isspace())
@@ -69,7 +88,7 @@ def json_lines(filled: Sequence[str], lines: Iterable[str]) -> Iterator[Found] |
         return (record for record in records if not _LENGTH.fullmatch(record[2]))
     has_data = any(re.match(r"data: ?[{\[]|event: ?[\w.]+\s*$", line) for line in filled)
     if has_data and sum(bool(_FIELD.match(line)) for line in filled) >= 0.6 * len(filled):
-        return _events(records)
+        return _events(lines)
     first = filled[0].strip()
     opening = [line for line in (first, *filled[1:]) if line.startswith("{")]
     # A pretty-printed object may follow, where files were joined.
@@ -81,15 +100,28 @@ def json_lines(filled: Sequence[str], lines: Iterable[str]) -> Iterator[Found] |
     return records if is_mostly and is_whole and not is_open_array else None
 
 
-def _events(records: Iterable[Found]) -> Iterator[Found]:
-    """Each `data` line has to hold a whole record, as it does in every platform's stream."""
-    event = ""
-    for number, size, line in records:
-        name, value = field.groups() if (field := _FIELD.match(line)) else ("data", line)
+def _events(lines: Iterable[str]) -> Iterator[Found]:
+    event, data, start, size = "", [], 0, 0
+
+    def found() -> Found:
+        payload = "".join(data)
+        wrapped = fault_in(payload) or {"event": event, "payload": payload.strip()}
+        return start, size, payload if event in ("", "message") else wrapped
+
+    for number, line in enumerate(lines, 1):
+        name, value = field.groups() if (field := _FIELD.match(line)) else (None, "")
+        # Captures that went through a line logger have lost the blank lines between events.
+        is_next = name == "data" and not event and value.lstrip(" ").startswith('{"')
+        if line.isspace() or (name == "event" and event) or is_next:
+            yield from [found()] if any(map(str.strip, data)) else ()
+            event, data, size = "", [], 0
         if name == "event":
             event = value.strip()[:100]
         elif name == "data":
-            if value.strip():
-                wrapped = fault_in(line) or {"event": event, "payload": value.strip()}
-                yield number, size, value if event in ("", "message") else wrapped
-            event = ""
+            start = start if data else number
+            data += [value.removeprefix(" ")] if size <= MAX_RECORD_CHARS else []
+            if (size := size + len(value)) > MAX_SKIPPED_CHARS:
+                raise endless(MAX_SKIPPED_CHARS)
+        elif name is None and not line.isspace():
+            yield number, len(line), line
+    yield from [found()] if any(map(str.strip, data)) else ()

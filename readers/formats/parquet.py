@@ -1,7 +1,6 @@
 """Parquet, a batch of rows at a time."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cache, partial
 from typing import Any, BinaryIO
 
@@ -84,8 +83,17 @@ def _values(column: Any) -> list[Any]:
         # Python has no nanoseconds, and the zone may be one that it does not know.
         zone = column.type.tz and "UTC"
         return column.cast(pyarrow.timestamp("us", zone), safe=False).to_pylist()
+    values = column.to_pylist()
     if types.is_binary(column.type) or types.is_large_binary(column.type):
-        # Hive and Impala write strings as plain bytes.
-        with suppress(pyarrow.ArrowInvalid):
-            column = column.cast(pyarrow.large_string())
-    return (column.cast(pyarrow.string()) if types.is_decimal(column.type) else column).to_pylist()
+        return [_text(value) for value in values]
+    return (
+        [None if v is None else str(v) for v in values] if types.is_decimal(column.type) else values
+    )
+
+
+def _text(value: bytes | None) -> str | bytes | None:
+    """Hive and Impala write strings as plain bytes."""
+    try:
+        return None if value is None else value.decode()
+    except UnicodeDecodeError:
+        return value

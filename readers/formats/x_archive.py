@@ -9,17 +9,21 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 from ...processors.core.errors import UsageError
 from ..archives.source import DamagedFileError, Meter, Source, source_of
-from ..dates import moment_or_none
-from ..refusals import NotPostsError, RefusalError
+from ..dates import parse_time
+from ..options import ReadOptions
+from ..refusals import NotPostsError, RefusalError, Unread
 from ..values import dig
 from .json_document import document_objects
 from .jsonl import Found
+from .objects import interpreted
 from .text import decoded
 
 SCRIPT = re.compile(
@@ -27,11 +31,11 @@ SCRIPT = re.compile(
 )
 
 _KINDS = "tweet tweets deleted_tweet deleted_tweets community_tweet community_tweets".split()
-TWEET_FILE = re.compile(r"((deleted|community)[-_])?tweets?(-part\d+)?\.(js|csv)|\d{4}_\d\d\.js")
+_TWEET_FILE = re.compile(r"((deleted|community)[-_])?tweets?(-part\d+)?\.(js|csv)|\d{4}_\d\d\.js")
 _MEDIA = re.compile(r"(^|/)data/\w*(direct_messages?|tweets?|profile|moments)\w*_media/")
 _CLUTTER = re.compile(r"(.*/)?(assets/|(css|img|lib|js)/(?!tweets/)).*|.*\.(js|html)|.*README\.txt")
 
-ABOUT_ACCOUNT = re.compile(r"(.*/)?(account|user_details|note-tweet(-part\d+)?)\.js")
+_ABOUT_ACCOUNT = re.compile(r"(.*/)?(account|user_details|note-tweet(-part\d+)?)\.js")
 _ACCOUNT_ID = re.compile(rb'"(?:accountId|id)"\s*:\s*"(\d+)"')
 _HANDLE = re.compile(rb'"(?:username|screen_name)"\s*:\s*"(\w+)"')
 _CLIPPED = re.compile(r"((?:@\w+ )*)(.+?)…(\s*https://t\.co/\w+)*", re.S)
@@ -59,7 +63,7 @@ class Account:
 
     def learn(self, path: str, source: Source) -> bool:
         """Whether the file was about the account. If it was not, nothing of it has been read."""
-        if not ABOUT_ACCOUNT.fullmatch(path):
+        if not is_about_account(path):
             return False
         head = source.peek(4096)
         if note := re.match(rb"\W*window\.YTD\.note_tweet\.part\d+\s*=", head):
@@ -88,16 +92,7 @@ class Account:
         if any(second + step in self.notes for second in self.clipped for step in (-1, 0, 1)):
             raise UsageError("it came after the posts that it completes; give the zip as a file")
 
-    def tweets(self, kind: str | None, objects: Iterable[Found]) -> Iterator[Found]:
-        if kind and kind not in _KINDS:
-            raise NotPostsError(f"it is the {kind} file of an X archive, which holds no posts")
-        for line, chars, element in objects:
-            if kind and isinstance(element, dict):
-                self._complete(element.get("tweet", element))
-                element = {"ytd": kind, "element": element, "handle": self.handle}
-            yield line, chars, element
-
-    def _complete(self, tweet: Any) -> None:
+    def complete(self, tweet: Any) -> None:
         """A note does not name its post, so the two are matched by their time and their start."""
         text = dig(tweet, "full_text")
         parts = isinstance(text, str) and "…" in text and _CLIPPED.fullmatch(text[:2000])
@@ -143,21 +138,25 @@ def account_beside(path: Path) -> Account:
     with suppress(OSError):
         old = (folder / "data/js/user_details.js", folder.parent / "user_details.js")
         for other in (folder / "account.js", *old, *sorted(folder.glob("note-tweet*.js"))):
-            if ABOUT_ACCOUNT.fullmatch(other.name) and other.is_file():
+            if is_about_account(other.name) and other.is_file():
                 with other.open("rb") as file:
                     account.learn(other.name, source_of(file, Meter()))
     return account
+
+
+def is_about_account(path: str) -> bool:
+    return bool(_ABOUT_ACCOUNT.fullmatch(path))
+
+
+def is_tweet_file(base: str) -> bool:
+    return bool(_TWEET_FILE.fullmatch(base))
 
 
 def is_clutter(path: str, in_archive: bool = True) -> bool:
     """Likes and direct messages have texts, but are no posts."""
     if _MEDIA.search(path):
         return True
-    return (
-        in_archive
-        and bool(_CLUTTER.fullmatch(path))
-        and not TWEET_FILE.fullmatch(path.split("/")[-1])
-    )
+    return in_archive and bool(_CLUTTER.fullmatch(path)) and not is_tweet_file(path.split("/")[-1])
 
 
 def is_clutter_in_folder(path: Path) -> bool:
@@ -170,5 +169,24 @@ def is_clutter_in_folder(path: Path) -> bool:
     return False
 
 
+def read_script(
+    kind: str | None, objects: Iterable[Found], account: Account, options: ReadOptions
+) -> Iterator[Unread]:
+    if kind and kind not in _KINDS:
+        raise NotPostsError(f"it is the {kind} file of an X archive, which holds no posts")
+    options = replace(options, file=account.name if account.is_known else options.file)
+
+    def wrapped(line: int, chars: int, element: Any) -> Found:
+        if not (kind and isinstance(element, dict)):
+            return line, chars, element
+        account.complete(element.get("tweet", element))
+        return line, chars, {"ytd": kind, "element": element, "handle": account.handle}
+
+    return interpreted(starmap(wrapped, objects), options)
+
+
 def _second(value: Any) -> int:
-    return int(when.timestamp()) if (when := moment_or_none(value)) else 0
+    with suppress(RefusalError):
+        if isinstance(value, str) and isinstance(when := parse_time(value), datetime):
+            return int(when.timestamp())
+    return 0

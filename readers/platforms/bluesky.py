@@ -1,6 +1,7 @@
 """Bluesky: Jetstream's events in both of its protocols, and the posts that the API returns."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from cachetools import FIFOCache
 from ...processors.core.errors import quoted
 from ...processors.core.records import Deletion
 from ...processors.core.text import HAN
-from ..dates import moment_or_none, parse_moment
+from ..dates import parse_moment
 from ..options import ReadOptions
 from ..posts import Draft, deletion
 from ..refusals import Reason, RefusalError, Skipped
@@ -65,16 +66,16 @@ class Jetstream:
             return deletion("bluesky", options, "id", uri)
         if operation not in ("create", "update"):
             raise RefusalError(Reason.BAD_FIELD, f"unknown Jetstream operation {quoted(operation)}")
-        seen_at = moment_or_none(dig(event, "time_us", "time"))
+        seen_at = _time(event, "time_us", "time")
         draft = _draft(commit.get("record"), uri, did, seen_at)
         if operation == "update":
             draft.edited_at = seen_at or draft.times[0]
-        if "seq" in event and seen_at and (witnessed := moment_or_none(dig(event, *_WITNESSED))):
+        if "seq" in event and seen_at and (witnessed := _time(event, *_WITNESSED)):
             self._outlive_sync(draft, event["seq"], commit, witnessed)
         return draft
 
     def _read_sync(self, event: Record, of_author: Deletion) -> Deletion:
-        time = moment_or_none(dig(event, *_WITNESSED))
+        time = _time(event, *_WITNESSED)
         if time is None or type(event["seq"]) is not int:
             raise RefusalError(Reason.BAD_FIELD, "the Jetstream sync lacks its time or its seq")
         self._syncs[event["did"]] = _Sync(event["seq"], dig(event, "sync.rev"), time)
@@ -120,8 +121,17 @@ def _draft(post: Any, uri: Any, did: Any, seen_at: datetime | None) -> Draft:
 
 def _stated(claim: Any, seen_at: datetime | None) -> datetime | None:
     """An earlier time is believed, since people import their old posts."""
-    stated = moment_or_none(claim) if isinstance(claim, str) and _HAS_ZONE.search(claim) else None
+    try:
+        stated = parse_moment(claim) if isinstance(claim, str) and _HAS_ZONE.search(claim) else None
+    except RefusalError:
+        return None
     return stated if stated and (seen_at is None or stated <= seen_at + _CLOCK_SKEW) else None
+
+
+def _time(event: Record, *keys: str) -> datetime | None:
+    with suppress(RefusalError):
+        return parse_moment(dig(event, *keys))
+    return None
 
 
 def _key_time(key: str, latest: datetime) -> datetime | None:

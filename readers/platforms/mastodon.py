@@ -1,19 +1,20 @@
 """Mastodon: statuses, and the events of its streaming API."""
 
 import html
+import json
 import re
 from functools import partial
 from typing import Any
 
 from cachetools import FIFOCache
 
-from ...processors.core.errors import quoted
+from ...processors.core.errors import first_line, quoted
 from ...processors.core.records import Deletion
 from ..dates import parse_moment
 from ..options import ReadOptions
 from ..posts import Draft, checked_text, deletion
 from ..refusals import Reason, RefusalError, Skipped
-from ..values import Record, dig, name_of, unpacked
+from ..values import Record, dig, name_of
 from .markup import text_of
 
 REMEMBERED_STATUSES = 20_000
@@ -37,7 +38,12 @@ class Mastodon:
             return Skipped()
         if kind not in ("update", "status.update"):
             raise RefusalError(Reason.BAD_FIELD, f"unknown Mastodon event {quoted(kind)}")
-        if not isinstance(status := unpacked(payload), dict):
+        try:
+            status = json.loads(payload, strict=False) if isinstance(payload, str) else payload
+        except (ValueError, RecursionError) as error:
+            detail = f"the event's payload is not valid JSON: {first_line(error)}"
+            raise RefusalError(Reason.BAD_JSON, detail) from None
+        if not isinstance(status, dict):
             raise RefusalError(Reason.BAD_JSON, f"the payload is no status: {quoted(payload)}")
         return self.read_status(status, options)
 

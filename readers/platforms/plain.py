@@ -12,25 +12,13 @@ from ..dates import from_serial
 from ..options import ReadOptions
 from ..posts import Draft
 from ..refusals import Reason, RefusalError
-from ..values import (
-    MAX_NAME_CHARS,
-    MISSING,
-    Record,
-    dig,
-    flag_of,
-    is_missing,
-    is_repost,
-    name_of,
-    repaired,
-)
+from ..values import MISSING, Record, dig, flag_of, is_missing, is_repost, name_of
 
 APP = re.compile(
     r"<a href=|Twitter (?:for |Web |Media|Ads|Lite)|^web$|TweetDeck|Hootsuite|Buffer|IFTTT|dlvr\.it"
     r"|Sprout Social|SocialFlow|Sprinklr|Media Studio|WordPress\.com|Tweetbot|Echofon|twitterfeed"
     r"|iPhone|iPad|Android|客户端|手机|weibo\.com|微博.|^https?://"
 )
-# In a nested user, as pandas prints it into a cell.
-_PRINTED_HANDLE = re.compile(r"""['"](?:screen_name|username)['"]: ?['"](\w+)""")
 # rtweet puts an x before every id, so that no spreadsheet rounds it.
 _GUARDED_ID = re.compile(r"x\d+")
 
@@ -166,30 +154,3 @@ def _blank_text(record: Record, layout: Layout) -> Any:
     remedy = "" if layout.keys["text"] else "; name the one with the text by `text_column`"
     detail = f"the record has no text; its keys are {quoted(list(record))}{remedy}"
     raise RefusalError(Reason.NO_TEXT, detail)
-
-
-def handle(record: Record, layout: Layout, author: Any) -> str | None:
-    for path in layout.handles:
-        value = record[path] if path in record else dig(record, path)
-        if value is author and type(value) is str and value.isalnum():
-            return None
-        if isinstance(value, dict):
-            value = dig(value, "screen_name", "username", "handle", "preferredUsername")
-        elif isinstance(value, str) and value.startswith("{"):
-            value = (printed := _PRINTED_HANDLE.search(value)) and printed[1]
-        if isinstance(value, str) and not is_missing(value) and len(value) <= MAX_NAME_CHARS:
-            return repaired(value).strip()
-    return None
-
-
-def is_stub(draft: Draft, layout: Layout) -> bool:
-    """An id and nothing else, as collectors write for a post that is gone."""
-    is_empty = bool(layout.times) and is_missing(draft.text)
-    return is_empty and bool(draft.id) and not (draft.author or draft.repost or draft.is_intact)
-
-
-def take_named(draft: Draft, record: Record, layout: Layout, options: ReadOptions) -> None:
-    """The user's columns win over what an event's reader chose."""
-    for field, name in options.columns.items():
-        if (value := dig(record, *layout.keys[field], name)) is not None:
-            setattr(draft, *(("times", [value]) if field == "created_at" else (field, value)))

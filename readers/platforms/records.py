@@ -6,7 +6,7 @@ of its own, and may be a deletion.
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -16,17 +16,22 @@ from ...processors.core.records import Deletion, Post
 from ..columns import Layout, layout_of
 from ..kept import kept_in
 from ..options import ReadOptions
-from ..posts import Draft, RoundedIds, finish
+from ..posts import Draft, finish
 from ..refusals import Item, Reason, RefusalError, Refused, Skipped, Unread
-from ..values import WORDS, Record, dig
+from ..values import MAX_NAME_CHARS, Record, dig, is_missing, repaired
 from . import bluesky, own, plain, twitter, weibo
 from .bluesky import Jetstream
+from .damaged_ids import RoundedIds
 from .mastodon import Mastodon, is_status
+from .wrappers import LISTS, Contents, contents_of
 
 log = logging.getLogger(__name__)
 
 _MAX_WRAPPERS = 6
+# In a nested user, as pandas prints it into a cell.
+_PRINTED_HANDLE = re.compile(r"""['"](?:screen_name|username)['"]: ?['"](\w+)""")
 _TWITTER_APP = re.compile(r"<a href=|Twitter (for |Web (App|Client)$)")
+_WORDS = re.compile(r"\w\W? \w|[\u4e00-\u9fa5]{2}")
 _NO_POST = (Reason.NO_TEXT, Reason.BAD_JSON)
 _WARNED_IN_FRAGMENTS: set[str] = set()
 _BID = re.compile(r"\d*[A-Za-z][A-Za-z\d]*")
@@ -49,21 +54,13 @@ class _Shape:
     may_wrap: bool
 
 
-@dataclass(frozen=True)
-class Contents:
-    """The records within a wrapper."""
-
-    elements: Iterable[Any]
-    options: ReadOptions
-
-
 class Interpreter:
     """Reads the JSON objects and table rows of one file, Kafka record or connection."""
 
     def __init__(self, options: ReadOptions, fragment: bool = False) -> None:
         """A `fragment` is a piece of a stream whose other pieces go to other readers."""
         self._options = options
-        self._ids = RoundedIds(self._warn)
+        self._ids = RoundedIds(options.file)
         mastodon, jetstream = Mastodon(), Jetstream(fragment)
         # These readers remember earlier records, so each stream has its own.
         self._bound: dict[_Reader, _Reader] = {
@@ -99,10 +96,9 @@ class Interpreter:
                 yield found
                 for key in shape.layout.threads:
                     if isinstance(record[key], (list, dict)) and isinstance(found, Post):
-                        within = replace(
-                            options, source=found.source, platform=shape.layout.platform
+                        yield from self._thread(
+                            key, record[key], found, shape.layout, options, line
                         )
-                        yield from self._thread(key, record[key], found, within, line)
                 return
             empty = True
             for element in found.elements:
@@ -130,34 +126,35 @@ class Interpreter:
                 self._ids.check(draft)
             if not isinstance(draft, Draft):
                 return draft
-            plain.take_named(draft, record, layout, options)
+            _take_named(draft, record, layout, options)
         else:
             if not _has_text(record, shape):
                 if len(record) == 1 and dig(record, "tweet.id_str"):
                     return Contents([{"ytd": "tweets", "element": record}], options)
-                if depth < _MAX_WRAPPERS and (found := _contents_of(record, options)):
+                if depth < _MAX_WRAPPERS and (found := contents_of(record, options, _is_record)):
                     return found
             if "notice" in layout.paths and dig(record, *layout.paths["notice"]):
                 return Skipped()
             draft = shape.reader(record, layout, options)
             assert isinstance(draft, Draft)
-            if not draft.times and plain.is_stub(draft, layout):
+            if not draft.times and _is_stub(draft, layout):
                 return Skipped()
             if layout.platform and "source" in layout.paths and not options.source:
                 self._check_source(record, draft, layout)
-        draft.handle = plain.handle(record, layout, draft.author)
+        draft.handle = _handle(record, layout, draft.author)
         if options.keep or options.also_keep:
             names = (*options.keep, *options.also_keep)
             draft.kept = kept_in(record, layout, names) | (draft.kept or {})
         return self._ids.checked(finish(draft, options, self._warn), draft)
 
     def _thread(
-        self, key: str, held: Any, post: Post, options: ReadOptions, line: int
+        self, key: str, held: Any, post: Post, layout: Layout, options: ReadOptions, line: int
     ) -> Iterator[Item]:
         """The comments within a post. Such a list can also hold mere ids, or stubs for more."""
+        options = replace(options, source=post.source, platform=layout.platform)
         # One object is a page of `comments`, and under a name in the singular it is context.
         for each in held if isinstance(held, list) else [held] * key.endswith("s"):
-            each = {"text": each} if isinstance(each, str) and WORDS.search(each) else each
+            each = {"text": each} if isinstance(each, str) and _WORDS.search(each) else each
             if not isinstance(each, dict):
                 continue
             # A comment that names its post must not pass for it.
@@ -218,7 +215,7 @@ def _shape_by_keys(
     event = None if is_post else _event_reader(set(keys), bool(layout.keys["text"]))
     reader = event or (own.read_post if own.is_post(set(keys)) else _PLATFORMS[layout.platform])
     only_a_message = layout.keys["text"] == ("message",) and not layout.keys["id"]
-    return _Shape(reader, bool(event), layout, only_a_message and not _LISTS.isdisjoint(keys))
+    return _Shape(reader, bool(event), layout, only_a_message and not LISTS.isdisjoint(keys))
 
 
 def _event_reader(keys: Set[str], has_text: bool) -> _Reader | None:
@@ -264,7 +261,7 @@ def _has_text(record: Record, shape: _Shape) -> bool:
     layout = shape.layout
     for key in layout.keys["text"]:
         if not isinstance(record[key], (dict, list)):
-            return not (shape.may_wrap and any(map(_holds_more, map(record.get, _LISTS))))
+            return not (shape.may_wrap and any(map(_holds_more, map(record.get, LISTS))))
         if "telegram" in layout.maps and isinstance(record.get("id"), int):
             return True
     return isinstance(dig(record, *layout.paths.get("text", ())), str)
@@ -282,105 +279,28 @@ def _is_record(value: Any, options: ReadOptions) -> bool:
     return shape.is_event or "record" in value or _has_text(value, shape)
 
 
-# The records within a record: an API's page, a named list, or a table as pandas saves it.
-
-_LISTS = frozenset(
-    "data statuses weibo posts tweets results items records feed cards messages "
-    "children chats list".split()
-)
-_SINGLES = frozenset("data tweet status post mblog payload _source submission item".split())
-# Zeeschuimer numbers its captures, and X wraps a tweet whose visibility is limited.
-_ENVELOPES = frozenset(("source_platform", "__typename"))
-_SAMPLED = 20
+def _is_stub(draft: Draft, layout: Layout) -> bool:
+    """An id and nothing else, as collectors write for a post that is gone."""
+    is_empty = bool(layout.times) and is_missing(draft.text)
+    return is_empty and bool(draft.id) and not (draft.author or draft.repost or draft.is_intact)
 
 
-def _contents_of(record: Record, options: ReadOptions) -> Contents | None:
-    """None if the record wraps no others."""
-    if record.get("data") and twitter.is_page(record):
-        return Contents(twitter.tweets_of(record), _within("data", options))
-    if (rows := _table_rows(record, options)) is not None:
-        return Contents(rows, options)
-    # What a thing with an id holds is more often its context: an account's last post, say.
-    has_id = any(isinstance(record.get(key), str | int) for key in ("id", "id_str"))
-    has_id = has_id and _ENVELOPES.isdisjoint(record)
-    keys = [key for key in record if not has_id or (key in _LISTS and type(record[key]) is list)]
-    holders = [key for key in keys if _holds_posts(key, record[key], options)]
-    chosen = options.columns.get("text", "").partition(".")[0]
-    holders = [chosen] if chosen in holders else holders
-    if holders[1:] == ["comments"] and isinstance(post := record[holders[0]], dict):
-        return Contents([{**post, "comments": record["comments"]}], _within(holders[0], options))
-    if len(holders) > 1:
-        raise RefusalError(
-            Reason.NO_TEXT,
-            f"both {quoted(holders[0])} and {quoted(holders[1])} hold posts; choose one, as in "
-            f"`text_column` {quoted(holders[0] + '.text')}",
-        )
-    key = next(iter(holders or [key for key in keys if _may_hold_posts(key, record[key])]), None)
-    if key is None:
-        return None
-    elements = record[key] if isinstance(record[key], list) else [record[key]]
-    if key in ("weibo", "mblog"):
-        options = replace(options, platform="weibo")
-    if key == "weibo" and (account := dig(record, "user.id")):
-        elements = (_by(account, each) for each in elements)
-    return Contents(elements, _within(key, options))
+def _take_named(draft: Draft, record: Record, layout: Layout, options: ReadOptions) -> None:
+    """The user's columns win over what an event's reader chose."""
+    for field, name in options.columns.items():
+        if (value := dig(record, *layout.keys[field], name)) is not None:
+            setattr(draft, *(("times", [value]) if field == "created_at" else (field, value)))
 
 
-def _holds_posts(key: str, value: Any, options: ReadOptions) -> bool:
-    if isinstance(value, dict) and value and _is_keyed_by_id(value):
-        value = [next(iter(value.values()))]
-    if not isinstance(value, list):
-        return key in _SINGLES and _is_record(value, _within(key, options))
-    # An API's errors have a `message` too.
-    return key not in ("errors", "warnings") and any(
-        _is_record(each, _within(key, options)) for each in value[:_SAMPLED]
-    )
-
-
-def _may_hold_posts(key: str, value: Any) -> bool:
-    """Further in, or in records that will each be refused."""
-    if key in _LISTS or key == "hits":
-        return isinstance(value, dict | list)
-    return isinstance(value, dict) and key in {*_SINGLES, "response", "result", "globalObjects"}
-
-
-def _by(account: Any, post: Any) -> Any:
-    """weiboSpider leaves each post's `user_id` empty."""
-    return {**post, "user_id": dig(post, "user_id") or account} if isinstance(post, dict) else post
-
-
-def _within(key: str, options: ReadOptions) -> ReadOptions:
-    """A column can be named from outside its wrapper, as `posts.body`, or from inside."""
-    if not options.columns:
-        return options
-    columns = {field: name.removeprefix(f"{key}.") for field, name in options.columns.items()}
-    return replace(options, columns=columns)
-
-
-def _table_rows(record: Record, options: ReadOptions) -> Iterable[Any] | None:
-    names, rows = record.get("columns"), record.get("data")
-    if isinstance(names, list) and isinstance(rows, list) and all(type(r) is list for r in rows):
-        names = [str(name) for name in names]
-        return (dict(zip(names, r, strict=True)) if len(r) == len(names) else r for r in rows)
-    values = list(record.values())
-    if not values:
-        return None
-    if all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
-        by_column = len(values) > 1 and _is_record(_row(record, 0), options) if values[0] else False
-        return (_row(record, at) for at in range(len(values[0]))) if by_column else None
-    if not all(isinstance(value, dict) and value for value in values):
-        return None
-    labels = values[0].keys()
-    numbered = all(str(label)[:1].isdecimal() for label in labels)
-    is_cell = not _is_record(next(iter(values[0].values())), options)
-    if numbered and is_cell and all(value.keys() == labels for value in values):
-        return (_row(record, label) for label in labels)
-    return values if _is_keyed_by_id(record) and _is_record(values[0], options) else None
-
-
-def _is_keyed_by_id(record: Record) -> bool:
-    return all(str(key)[:1].isdecimal() for key in record)
-
-
-def _row(columns: Record, at: Any) -> dict[str, Any]:
-    return {name: column[at] for name, column in columns.items()}
+def _handle(record: Record, layout: Layout, author: Any) -> str | None:
+    for path in layout.handles:
+        value = record[path] if path in record else dig(record, path)
+        if value is author and type(value) is str and value.isalnum():
+            return None
+        if isinstance(value, dict):
+            value = dig(value, "screen_name", "username", "handle", "preferredUsername")
+        elif isinstance(value, str) and value.startswith("{"):
+            value = (printed := _PRINTED_HANDLE.search(value)) and printed[1]
+        if isinstance(value, str) and not is_missing(value) and len(value) <= MAX_NAME_CHARS:
+            return repaired(value).strip()
+    return None

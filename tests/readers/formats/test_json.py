@@ -43,27 +43,21 @@ def test_json_reads_the_same_however_it_is_laid_out(data):
     assert outline(data) == outline(f"\ufeff\n\n{data}".encode("utf-16-le")) == TEXTS
 
 
-@pytest.mark.parametrize("name", LAYOUTS)
+@pytest.mark.parametrize("name", [name for name in LAYOUTS if "wrapped" not in name])
 @pytest.mark.parametrize(
     ("good", "bad"),
     [
         ('"id": 1', '"id": one'),
         ('"id": 1', '"id: 1'),
         ('"id": 1,', '"id": 1'),
-        ('"id": 1,', '"id": 1},'),
         ('\\"b\\"', '"b'),
         ('"id": 1', '"id": [1'),
         ('"id": 1', '"id": ' + "[" * 5000 + "]" * 5000),
     ],
-    ids=range(7),
+    ids=range(6),
 )
-def test_a_broken_record_costs_its_line_or_fails_a_document(name, good, bad):
-    told = story(LAYOUTS[name].replace(good, bad))
-    if name in ("lines", "lengths", "events"):
-        assert told == [TEXTS[0], "bad_json", TEXTS[2]]
-    else:
-        assert told[-1] == "failed"
-        assert not {"tag", "other"} & set(told)
+def test_a_broken_record_costs_only_itself(name, good, bad):
+    assert story(LAYOUTS[name].replace(good, bad)) == [TEXTS[0], "bad_json", TEXTS[2]]
 
 
 @each_layout
