@@ -13,7 +13,7 @@ POST_FIELDS = {"id", "created_at", "text", "lang", "author", "source", "repost"}
 # A number under another name, such as `time`, may count anything.
 _NAMES_A_DATE = re.compile("date|created|posted|publish|日期|发布时间")
 _NAMES_A_MOMENT = re.compile("(?:edat|time|时间)$")
-_THREAD = re.compile("comment|replies|replylist|children|^reposts$|评论|回复")
+_THREAD = re.compile("comment|replies|replylist|answers|children|^reposts$|评论|回复")
 _COMMENT_TEXT = re.compile("(comment|reply|评论)(?:text|body|content|message|内容)?")
 _PREFIXED_TEXT = re.compile(r"(\w[\w./]*?)[._/](?:full_?text|text|content|body)", re.IGNORECASE)
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
@@ -23,10 +23,18 @@ class InputFile:
     # None for standard input and pipes, which can be read only once.
     size: int | None
 
-    def open(self) -> AbstractContextManager[BufferedReader]:
-        if self.path == STDIN:
-            return nullcontext(cast(BufferedReader, sys.stdin.buffer))
-        return self.path.open("rb")
+    @contextmanager
+    def open(self) -> Iterator[BufferedReader]:
+        if self.path != STDIN:
+            with self.path.open("rb") as file:
+                yield file
+            return
+        # Python cannot exit while a thread waits in the buffer of its own standard input.
+        own = BufferedReader(cast(BufferedReader, sys.stdin.buffer).raw)
+        try:
+            yield own
+        finally:
+            own.detach()
 
 
 @contextmanager

@@ -27,10 +27,11 @@ _PATH_OR_COMMAND = re.compile(r"\b[A-Za-z]:\\|\\(?![nrt]|[uUx][\da-fA-F]{2})[A-Z
 _LINE_BREAK = re.compile(
     r"""[.!?,…] ?\\n(?!["'])|\\n(?:[^\sa-z"'`),.]|http)|[^\s\\]\\n |\w\\n\w+ [^\\]*\w\\n"""
 )
-# An encoding with no curly apostrophe leaves a mark in its place, which hides the negation.
+# An encoding with no curly apostrophe leaves marks in its place, which hide the negation.
+_AFTER_N = re.compile(r"[?\ufffdâ\\鈥窶](?<=[nN].)")
 _LOST_APOSTROPHE = re.compile(
     r"\b((?:are|is|was|were|do|does|did|ca|wo|ai|could|should|would|have|has|had)n)"
-    r"â?[?\ufffd]{1,3}t\b(?!=)",
+    r"(?:(?:â?[?\ufffd]{1,3}|â|\\x92)t\b(?!=)|鈥檛|窶冲)",
     re.IGNORECASE,
 )
 
@@ -49,7 +50,7 @@ def restored(text: str) -> str:
         import ftfy
 
         text = ftfy.fix_encoding(text)
-    if ("?" in text and "?t" in text) or "\ufffd" in text:
+    if _AFTER_N.search(text):
         text = _LOST_APOSTROPHE.sub(r"\1’t", text)
     return text
 

@@ -187,7 +187,7 @@ class Reading:
     def position(self) -> int:
         """How many of the file's bytes have been read."""
         stream = self._stream
-        return stream.tell() if stream and self.file.size and not stream.closed else 0
+        return stream.tell() if self.file.size and stream and not stream.closed else 0
 
     def entries(self) -> Iterator[Entry]:
         return chain.from_iterable(map(_read, self._found))

@@ -38,7 +38,7 @@ _USER_KEYS = (
     "user_id",
     "channel_id",
 )
-_NOBODY = re.compile(r"(?:/?u/)?\[(?:deleted|removed)\]|")
+_NOBODY = re.compile(r"(?:/?u/)?\[(?:deleted|removed|gelöscht)\]|Deleted (?:Account|User)|")
 _A_POST = ("{'", '{"', "https://")
 _LINE_END = re.compile(r"(?<!\r)\r++\n")
 _LANGUAGES = {

@@ -92,7 +92,8 @@ def detect(text: str) -> str | None:
         odds = {lang: odds[lang] for lang in _WIDESPREAD}
     for lang, common in _COMMON_ELSEWHERE.items():
         odds[lang] *= _ODDS_OF_A_WORD ** min(max(len(common & distinct) - english, 0), 2)
-    odds["en"] *= _ODDS_AGAINST_ENGLISH
+    is_only_english = (english or "i" in distinct) and _FOREIGN.isdisjoint(distinct)
+    odds["en"] *= _ODDS_AGAINST_ENGLISH * _ODDS_OF_A_WORD ** bool(is_only_english)
     best = max(odds, key=odds.__getitem__)
     return _ALIASES.get(best, best)
 

@@ -31,7 +31,7 @@ def interpreted(records: Iterable[Found], options: ReadOptions) -> Iterator[Unre
             yield from (found,) if isinstance(found, Refused) else interpreter.items(found, line)
 
     for line, chars, record in records:
-        yield interpreter.later(items(record, line), chars)
+        yield interpreter.later(items(record, line), chars, record)
 
 
 def read_objects(found: Iterator[Found], name: FileName, options: ReadOptions) -> Iterator[Unread]:

@@ -246,7 +246,7 @@ def row_reader(header: Header, options: ReadOptions) -> Callable[..., Skipped | 
     def read(number: int, text: str, cells: list[str]) -> Skipped | Unread:
         if not known.isdisjoint(cells) and header.learn(cells, options):
             return Skipped()
-        return interpreter.later(items(number, text, cells), len(text))
+        return interpreter.later(items(number, text, cells), len(text), text)
 
     return read
 

@@ -1,6 +1,7 @@
 """Keeps posts apart whose ids a spreadsheet has rounded."""
 
 import logging
+import re
 from dataclasses import replace
 
 from cachetools import FIFOCache
@@ -18,6 +19,14 @@ _DIGITS_KEPT = 15
 _ZEROS_THAT_CONVICT = 7
 _REMEMBERED_IDS = 10_000
 _POSTS_TO_TELL = 100
+_ENDS_IN_ZEROS = re.compile(r"00(?<=\d{16})(?!\d)")
+
+
+def may_be_rounded(record: object) -> bool:
+    """Of a record's text or its object: whether a long number in it ends in zeros."""
+    if isinstance(record, dict):
+        record = str([it for key, it in record.items() if type(it) in (int, str) and "id" in key])
+    return isinstance(record, str) and bool(_ENDS_IN_ZEROS.search(record))
 
 
 class RoundedIds:

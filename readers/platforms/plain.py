@@ -17,7 +17,8 @@ from ..values import MISSING, Record, dig, flag_of, is_missing, is_repost, name_
 APP = re.compile(
     r"<a href=|Twitter (?:for |Web |Media|Ads|Lite)|^web$|TweetDeck|Hootsuite|Buffer|IFTTT|dlvr\.it"
     r"|Sprout Social|SocialFlow|Sprinklr|Media Studio|WordPress\.com|Tweetbot|Echofon|twitterfeed"
-    r"|iPhone|iPad|Android|客户端|手机|weibo\.com|微博.|^https?://"
+    r"|for (?:iPhone|iPad|Android)|^(?:iPhone|iPad|Android)\b(?! [a-z])"
+    r"|客户端|手机|weibo\.com|微博."
 )
 # rtweet puts an x before every id, so that no spreadsheet rounds it.
 _GUARDED_ID = re.compile(r"x\d+")

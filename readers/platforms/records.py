@@ -21,7 +21,7 @@ from ..refusals import Item, Reason, RefusalError, Refused, Skipped, Unread
 from ..values import MAX_NAME_CHARS, Record, dig, is_missing, repaired
 from . import bluesky, own, plain, twitter, weibo
 from .bluesky import Jetstream
-from .damaged_ids import RoundedIds
+from .damaged_ids import RoundedIds, may_be_rounded
 from .mastodon import Mastodon, is_status
 from .wrappers import LISTS, Contents, contents_of
 
@@ -77,9 +77,9 @@ class Interpreter:
         """Whether what it makes of a record may rest on earlier ones, so that it must see all."""
         return self._has_streams or self._ids.in_doubt
 
-    def later(self, items: Iterator[Item], chars: int = 0) -> Unread:
-        """Puts off a generator that reads one record with this interpreter, if that is safe."""
-        return Unread(chars, list(items) if self.remembers else items)
+    def later(self, items: Iterator[Item], chars: int, record: object) -> Unread:
+        """Puts off a generator that reads the record with this interpreter, if that is safe."""
+        return Unread(chars, list(items) if self.remembers or may_be_rounded(record) else items)
 
     def items(self, record: Record, line: int = 0) -> Iterator[Item]:
         """One item, or one for each record of a page or a thread. It never raises."""
@@ -167,7 +167,7 @@ class Interpreter:
                     yield item
 
     def _check_source(self, record: Record, draft: Draft, layout: Layout) -> None:
-        if draft.id_is_exact or layout.api_fields > 3 or "source" in self._warned:
+        if draft.id_is_exact or "source" in self._warned:
             return
         value = dig(record, *layout.paths["source"])
         if value is None or value == layout.platform or plain.APP.search(str(value)):

@@ -199,7 +199,7 @@ def test_each_bad_line_is_refused_with_its_place_and_the_rest_is_read():
         (b'{"text": "a", "x": "%s"}' % (b"x" * MAX_RECORD_CHARS), "too_large"),
         (b'{"text": "a &amp;amp; b &copy=1"}', "a &amp; b &copy=1"),
     ]
-    found = outline(b"\n".join(line for line, _ in lines))
+    found = outline(b"\n".join(line for line, _ in lines), encoding="utf-8")
     assert found == [what if " " in what else (n, what) for n, (_, what) in enumerate(lines, 1)]
 
 

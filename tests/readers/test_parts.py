@@ -19,7 +19,11 @@ TEXTS = [f"Post {number}" for number in range(150)]
 TABLE = "id,text\n" + "".join(f'{n},"{text}\nand more"\n' for n, text in enumerate(TEXTS))
 # Only the whole file shows that a spreadsheet has rounded these ids.
 ROUNDED = "id,text\n" + "".join(f"15033878345{n // 2:04}0000,{it}\n" for n, it in enumerate(TEXTS))
+# A rounded export was joined to an intact one.
+INTACT = "id,text\n" + "".join(f"15033878345{n:04}1234,{it}\n" for n, it in enumerate(TEXTS))
+JOINED = INTACT + "".join(f"15033878346{n % 90:04}0000,{it}\n" for n, it in enumerate(TEXTS))
 FILES = {
+    "both.csv": JOINED.encode(),
     "lines.jsonl": jsonl(*TEXTS) + b"not json\n" + jsonl(*TEXTS),
     "joined.csv": (TABLE + '7,"stray\n' + "text,id,user\nOther columns,1,ann\n" + TABLE).encode(),
     "rounded.csv": ROUNDED.encode(),

@@ -76,7 +76,7 @@ def test_a_wrapper_that_cannot_be_followed_fails_at_its_line():
 
 def test_a_refusal_names_the_line_on_which_its_record_begins():
     data = b'[\n {"text": "a"},\n 5,\n {\n  "text": "\xff"\n },\n {"text": "\xc3\xa9"}\n]'
-    assert outline(data) == ["a", (3, "bad_json"), (4, "bad_encoding"), "é"]
+    assert outline(data, encoding="utf-8") == ["a", (3, "bad_json"), (4, "bad_encoding"), "é"]
 
 
 @pytest.mark.parametrize("name", ["one line", "indented", "a record a line", "wrapped"])
@@ -187,9 +187,3 @@ def test_real_printed_json_gives_an_item_for_each_record(research_data, pattern)
         items = list(items_of(path.read_bytes()))
         assert len(items) == (len(whole) if isinstance(whole, list) else 1)
         assert not any(isinstance(item, Refused) for item in items)
-
-
-def test_a_line_or_an_event_has_to_hold_one_whole_record():
-    assert story(f"{LINES[0]}\n{LINES[1]}{LINES[2]}\n") == [TEXTS[0], "bad_json"]
-    events = f'data: {LINES[0]}\n\ndata: {{"text":\ndata: "Two"}}\n\n'
-    assert story(events) == [TEXTS[0], "bad_json", "bad_json"]

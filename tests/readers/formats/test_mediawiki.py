@@ -57,7 +57,8 @@ def test_a_long_article_is_read_whole_in_parts():
 def test_damage_gives_the_pages_before_it_and_a_bad_byte_costs_one():
     data = dump(page(1, "One"), page(2, "Tw?"), page(3, "Thrée"))
     assert story(data[:-30]) == story(data.replace("Thr", "\1")) == ["One", "Tw?", "damaged_file"]
-    assert story(data.encode().replace(b"?", b"\xff")) == ["One", "bad_encoding", "Thrée"]
+    damaged = data.encode().replace(b"?", b"\xff")
+    assert story(damaged, encoding="utf-8") == ["One", "bad_encoding", "Thrée"]
 
 
 def test_a_dump_on_one_line_reads_the_same():

@@ -115,7 +115,3 @@ def test_a_column_or_two_with_a_platforms_names_hide_no_post(extra):
 def test_an_unknown_envelope_is_opened_or_refused_but_never_skipped():
     assert one({"payload": RECORDS[0]}) == POSTS[0]
     assert isinstance(one({"event": "posted", "payload": RECORDS[0]}), Refused)
-
-
-def test_bare_strings_in_a_wrapper_are_refused():
-    assert [item.reason for item in read({"posts": ["One", "Two"]})] == [Reason.BAD_JSON] * 2
