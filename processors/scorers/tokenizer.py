@@ -51,7 +51,8 @@ class Unigram:
         for special in file.added_tokens:
             self.ids.pop(special.content, None)
         self._scores = array("d", (score for _, score in file.model.vocab))
-        self._longest = max(map(len, self.ids))
+        # By a piece's first character. Chinese pieces are short.
+        self._longest = {piece[0]: len(piece) for piece in sorted(self.ids, key=len)}
         self._unknown = file.model.unk_id
         self._unknown_score = min(self._scores) - _UNKNOWN_PENALTY
         steps = {"normalizer": file.normalizer, "pre_tokenizer": file.pre_tokenizer}
@@ -77,7 +78,8 @@ class Unigram:
         # For each place, the start and the id of the piece that ends there on the best way.
         last = [(0, 0)] * len(best)
         for start in range(len(word)):
-            for end in range(start + 1, min(start + self._longest, len(word)) + 1):
+            last_end = min(start + self._longest.get(word[start], 1), len(word))
+            for end in range(start + 1, last_end + 1):
                 if (number := self.ids.get(word[start:end])) is not None:
                     total = best[start] + self._scores[number]
                 elif end == start + 1:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 
 from ...processors.core.batching import BATCH_CHARS
-from ...processors.core.records import Deletion, Event, Gap, Place, Post
+from ...processors.core.records import Deletion, Gap, Place, Post
 from ...processors.pipeline import Measured, Pipeline
 from ...processors.stats.series import kept_text
 from ...readers.files import InputFile
@@ -17,6 +17,7 @@ from ...sinks.store import RowMaker, Rows, StoredScore, variant
 
 # A part is one step, unless its records are long, or are pages of many posts.
 _STEP_ENTRIES = 5000
+_COUNTED = (Post, Deletion, Gap, Skipped)
 
 # Gives what the store has of these posts' statements.
 Lookup = Callable[[Sequence[Post]], dict[Place, StoredScore]]
@@ -117,7 +118,7 @@ def _gathered(entries: Iterable[Entry], step: Step, keep: Sequence[str]) -> list
     """Takes one step's entries. All but the posts go into the step."""
     posts, chars, tally = [], 0, None
     for count, entry in enumerate(entries, 1):
-        if isinstance(entry, Event | Skipped):
+        if isinstance(entry, _COUNTED):
             if tally is None:
                 step.notes.append(tally := Tally())
             tally.count(entry, keep)

@@ -10,7 +10,8 @@ import opencc
 
 from ...core.text import HAN
 
-_HAN_RUN = re.compile(f"[{HAN}]+")
+# Each call of the library costs as much as many letters, and it takes neither of these two kinds.
+_HAN_RUN = re.compile(f"[{HAN}][^\0\ud800-\udfff]*")
 # With no capitals to show it, a name is taken to run on until a function word or a sign.
 REST_OF_NAME = re.compile(r"[^\W的是很了在有]{1,12}")
 

@@ -31,7 +31,7 @@ CALIBRATION = Path(__file__).with_name("calibration.safetensors")
 _CONVERSION_INPUTS = (CALIBRATION.name, "../adapter.py", "conversion.py")
 # With fewer, the time goes into fetching the weights. More overflow the processor's cache.
 _TOKENS_A_RUN = 512
-_ROWS_A_READ = 256
+_ROWS_A_READ, _ROWS_KEPT = 256, 10_000
 
 
 class QuantisedNetwork:
@@ -43,11 +43,13 @@ class QuantisedNetwork:
             arrays = load(_cached_conversion(adapter, base))
         self._head = adapter.head.astype(float)
         self._encoder = Int8Encoder(arrays, adapter.depth)
-        self._threads = threads()
+        self._threads, self._rows = threads(), dict[int, np.ndarray]()
 
     def __call__(self, tokens: list[list[int]]) -> Iterator[dict[int, Shares]]:
         runs = list(batches(tokens, _TOKENS_A_RUN, _TOKENS_A_RUN, len))
-        run = partial(self._run, word_embeddings(self._base_path, set(chain(*tokens))))
+        rows = self._rows if len(self._rows) < _ROWS_KEPT else {}
+        self._rows = rows = rows | word_embeddings(self._base_path, {*chain(*tokens)} - rows.keys())
+        run = partial(self._run, rows)
         # A pool that outlived the call would have no threads in a forked child.
         pool = ThreadPoolExecutor(self._threads)
         try:

@@ -208,6 +208,8 @@ def test_the_schema_has_the_columns_that_the_code_writes(store, monkeypatch):
         insert(table, rows)
 
     monkeypatch.setattr(store.connection, "insert", record)
+    # An embedded store gets the larger tables' rows as text, which this would not see.
+    monkeypatch.setattr(store.connection, "embedded", False)
     writer = Writer(store, [ANALYSIS])
     writer.write([each.post for each in ten()], ten(), live=True)
     writer.write_notices([Deletion("s", "1"), Deletion("s", author="a"), Gap("s", NOON, NOON, "")])
