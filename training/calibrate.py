@@ -14,6 +14,7 @@ from typing import Any
 import torch
 from safetensors.torch import save
 
+from biaswatch.processors.scorers.adapter import SENTIMENT
 from biaswatch.processors.scorers.int8.network import CALIBRATION
 from biaswatch.processors.scorers.lora import LoraScorer
 
@@ -30,6 +31,7 @@ GROUPS = (
     ("intermediate.dense",),
     ("output.dense",),
 )
+_AFTER_GELU = 3
 
 
 @dataclass
@@ -90,24 +92,28 @@ def calibrated(seen: Seen, weight: torch.Tensor, lopsided: bool) -> torch.Tensor
     return torch.stack([values.mean(0), logs.detach().exp()])
 
 
+def calibration(adapter: Path, views: list[str]) -> dict[str, torch.Tensor]:
+    torch.manual_seed(0)
+    scorer = LoraScorer("biaswatch", "cpu", "float32", adapter)
+    groups = [
+        [f"encoder.layer.{number}.{name}" for name in group]
+        for number in range(scorer.network.model.config.num_hidden_layers)
+        for group in GROUPS
+    ]
+    return {
+        group[0]: calibrated(seen, weight_of(scorer, group), number % len(GROUPS) == _AFTER_GELU)
+        for number, (group, seen) in enumerate(
+            zip(groups, observe(scorer, views, groups), strict=True)
+        )
+    }
+
+
 def main() -> None:
     if not os.environ.get("RESEARCH_DATA_DIR"):
         sys.exit("RESEARCH_DATA_DIR is not set; see docs/architecture.md")
-    torch.manual_seed(0)
     training, _ = training_and_development(Path(os.environ["RESEARCH_DATA_DIR"]))
     views = [example.view for _, example in mixture(training, TEXTS, random.Random(0))]
-    scorer = LoraScorer("biaswatch", "cpu", "float32")
-    model = scorer.network.model
-    groups = [
-        [f"encoder.layer.{number}.{name}" for name in group]
-        for number in range(model.config.num_hidden_layers)
-        for group in GROUPS
-    ]
-    found = {}
-    for group, seen in zip(groups, observe(scorer, views, groups), strict=True):
-        weight = weight_of(scorer, group)
-        found[group[0]] = calibrated(seen, weight, weight.shape[1] > model.config.hidden_size)
-    CALIBRATION.write_bytes(save(found))
+    CALIBRATION.write_bytes(save(calibration(SENTIMENT, views)))
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ HOSTILE = {
     "overlap": (overlapping, "overlap"),
     "layers": (onion, "8 layers"),
     "open records": (lambda: b"[" + b'{"a": [1, ' * 10_000, "nested"),
-    "broken records": (lambda: b"[\n" + b'{"a": b},\n' * 2000, "broken on line 2"),
+    "broken records": (lambda: b"[\n" + b'{"a": b},\n' * 2000, "too broken"),
     "shared strings": (shared_strings, "200 times"),
     "parquet": (lambda: parquet({"text": ["a" * 2 * MIB]}, compression="zstd"), "500 times"),
     "xml": (lambda: b"<mediawiki>" + b"<a>" * 100, "nested"),
