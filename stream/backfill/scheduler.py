@@ -146,7 +146,9 @@ class Scheduler:
         if self._index.was_stored(own.start):
             task = dataclasses.replace(task, was_stored=True, merged=self._merged())
         # A pipe can be read only once, and /dev/stdin is another file in each process.
-        is_ours = file.size is None or file.path.absolute().parts[1] in ("dev", "proc")
+        is_ours = file.size is None or str(file.path).startswith(
+            ("/dev/stdin", "/dev/fd", "/proc/")
+        )
         reading = Reading(file, options) if is_ours else None
         for part in itertools.count():
             yield dataclasses.replace(
