@@ -28,10 +28,8 @@ def decoding_seconds(corpus: Corpus) -> float:
             with opened(file.path) as stream:
                 first = next(lines := read_lines(stream, None), "")
                 delimiter = max(",|\t;", key=first.count)
-                is_json = first.startswith("{")
-                deque(
-                    map(json.loads, lines) if is_json else csv.reader(lines, delimiter=delimiter), 0
-                )
+                rows = csv.reader((it.replace("\r", " ") for it in lines), delimiter=delimiter)
+                deque(map(json.loads, lines) if first.startswith("{") else rows, 0)
 
     return seconds_of(decode)
 
