@@ -21,6 +21,8 @@ Record = Mapping[str, Any]
 MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL", "None", "\\N"}
 )
+# Tells a text from an id, a code or a single word.
+WORDS = re.compile(r"\w\W? \w|[\u4e00-\u9fa5]{2}")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d\d")
 # Quotes keep a spreadsheet from rounding a number, and a column of floats adds ".0".

@@ -3,7 +3,6 @@
 A file that was only found in a folder or an archive is first judged by its first records.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -16,11 +15,11 @@ from ..kept import check_columns
 from ..options import ReadOptions
 from ..platforms.records import Interpreter
 from ..refusals import Item, NotPostsError, Reason, Refused, Unread
+from ..values import WORDS
 from .file_types import FileName
 from .jsonl import Found, objects_in
 
 _RECORDS, _VALUES = 20, 20_000
-_WORDS = re.compile(r"\w\W? \w|[\u4e00-\u9fa5]{2}")
 
 
 def interpreted(records: Iterable[Found], options: ReadOptions) -> Iterator[Unread]:
@@ -69,11 +68,11 @@ def _holds_no_posts(
         if not isinstance(item, Refused):
             return False
         is_bare = item.detail.startswith(("not a JSON object", "not a record"))
-        may_be_post = _WORDS.search(item.detail.partition(": ")[2])
+        may_be_post = WORDS.search(item.detail.partition(": ")[2])
         if name.must_be_read and (may_be_post if is_bare else item.reason != Reason.NO_TEXT):
             return False
     # Words under the same key again and again may be posts under a name that is not known.
-    wordy = Counter(key for key, value in values if type(value) is str and _WORDS.search(value))
+    wordy = Counter(key for key, value in values if type(value) is str and WORDS.search(value))
     return not name.must_be_read or max(wordy.values(), default=0) < (2 if len(first) == 1 else 1)
 
 

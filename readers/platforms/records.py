@@ -18,7 +18,7 @@ from ..kept import kept_in
 from ..options import ReadOptions
 from ..posts import Draft, finish
 from ..refusals import Item, Reason, RefusalError, Refused, Skipped, Unread
-from ..values import MAX_NAME_CHARS, Record, dig, is_missing, repaired
+from ..values import MAX_NAME_CHARS, WORDS, Record, dig, is_missing, repaired
 from . import bluesky, own, plain, twitter, weibo
 from .bluesky import Jetstream
 from .damaged_ids import RoundedIds, may_be_rounded
@@ -31,7 +31,6 @@ _MAX_WRAPPERS = 6
 # In a nested user, as pandas prints it into a cell.
 _PRINTED_HANDLE = re.compile(r"""['"](?:screen_name|username)['"]: ?['"](\w+)""")
 _TWITTER_APP = re.compile(r"<a href=|Twitter (for |Web (App|Client)$)")
-_WORDS = re.compile(r"\w\W? \w|[\u4e00-\u9fa5]{2}")
 _NO_POST = (Reason.NO_TEXT, Reason.BAD_JSON)
 _WARNED_IN_FRAGMENTS: set[str] = set()
 _BID = re.compile(r"\d*[A-Za-z][A-Za-z\d]*")
@@ -154,7 +153,7 @@ class Interpreter:
         options = replace(options, source=post.source, platform=layout.platform)
         # One object is a page of `comments`, and under a name in the singular it is context.
         for each in held if isinstance(held, list) else [held] * key.endswith("s"):
-            each = {"text": each} if isinstance(each, str) and _WORDS.search(each) else each
+            each = {"text": each} if isinstance(each, str) and WORDS.search(each) else each
             if not isinstance(each, dict):
                 continue
             # A comment that names its post must not pass for it.

@@ -31,8 +31,11 @@ class EndedError(StoreError):
 
 
 def insertion(table: str, rows: Sequence[Row]) -> str:
-    lines = msgspec.json.Encoder().encode_lines(rows).decode()
-    return f"INSERT INTO {table}{ROWS}{lines}"
+    return line_insertion(table, msgspec.json.Encoder().encode_lines(rows))
+
+
+def line_insertion(table: str, lines: bytes | bytearray) -> str:
+    return f"INSERT INTO {table}{ROWS}{lines.decode()}"
 
 
 @contextmanager

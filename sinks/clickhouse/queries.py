@@ -8,6 +8,7 @@ import msgspec
 
 from ...processors.core.batching import batches
 from .connection import Connection, Row, literal, select
+from .ipc import line_insertion
 
 # The latest time that ClickHouse can hold.
 LAST_SECOND = 2**32 - 1
@@ -48,7 +49,7 @@ class Queries:
     def _insert_lines(self, table: str, lines: bytes | bytearray) -> None:
         """Rows as JSON Lines, which the embedded store takes as they are."""
         if lines and self._connection.embedded:
-            self._connection.execute(f"INSERT INTO {table} FORMAT JSONEachRow\n{lines.decode()}")
+            self._connection.execute(line_insertion(table, lines))
         else:
             self._connection.insert(table, msgspec.json.Decoder().decode_lines(lines))
 
