@@ -41,7 +41,8 @@ def _compiled(*types: str) -> Callable[[Any], Any]:
     return compile_
 
 
-@numba.njit(fastmath={"reassoc", "nsz"})
+# A call that stays a call counts references to its arrays, which costs as much as a row's work.
+@numba.njit(forceinline=True, fastmath={"reassoc", "nsz"})
 def _moments(row: Array) -> tuple[float, float]:
     total = squares = 0.0
     for column in range(len(row)):
@@ -52,7 +53,7 @@ def _moments(row: Array) -> tuple[float, float]:
     return mean, squares / len(row) - mean * mean
 
 
-@numba.njit(**_OPTIONS)
+@numba.njit(forceinline=True, **_OPTIONS)
 def _round(row: Array, whole: Array, scale: Array) -> None:
     """Spreads the row over 0 to 255. `scale` gets the size of a step, and the value of 0."""
     # The bits of floats, with those of the negative ones flipped, sort as the floats do. The
@@ -88,7 +89,7 @@ def quantise(values: Array, inputs: Array, whole: Array, scales: Array) -> None:
         _round(row, whole[token], scales[token])
 
 
-@numba.njit(**_OPTIONS)
+@numba.njit(forceinline=True, **_OPTIONS)
 def _normalise(row: Array, norm: Array, epsilon: float) -> None:
     mean, variance = _moments(row)
     centre, inverse = _F(mean), _F(1 / np.sqrt(variance + epsilon))
@@ -152,7 +153,7 @@ def _softmax(scores: Array) -> None:
 def attend(sums: Array, scales: Array, outputs: Array, ends: Array, mixed: Array) -> None:
     """Self-attention within each text, from the sums of all heads' queries, keys and values."""
     start, width = 0, mixed.shape[1]
-    queries, weighed = np.zeros((HEAD_WIDTH, LANES), _F), np.empty((HEAD_WIDTH, LANES), _F)
+    queries = np.zeros((HEAD_WIDTH, LANES), _F)
     for end in ends:
         made, scores = np.empty((end - start, 3 * width), _F), np.empty((end - start, LANES), _F)
         for token in range(len(made)):
@@ -160,20 +161,17 @@ def attend(sums: Array, scales: Array, outputs: Array, ends: Array, mixed: Array
                 made[token, column] = _restored(sums, scales, outputs, start + token, column)
         for head in range(0, width, HEAD_WIDTH):
             keys = made[:, width + head : width + head + HEAD_WIDTH]
-            values = made[:, 2 * width + head : 2 * width + head + HEAD_WIDTH].T
-            # Each lane takes one query.
+            # Each lane takes one query, and then one column of the head's values.
             for first in range(0, len(made), LANES):
                 given = made[first : first + LANES, head : head + HEAD_WIDTH]
-                found = mixed[start + first : end, head : head + HEAD_WIDTH]
                 for lane in range(len(given)):
                     for column in range(HEAD_WIDTH):
                         queries[column, lane] = given[lane, column]
                 _multiply(keys, queries, scores)
                 _softmax(scores)
-                _multiply(values, scores, weighed)
-                for lane in range(len(given)):
-                    for column in range(HEAD_WIDTH):
-                        found[lane, column] = weighed[column, lane]
+                for column in range(head, head + HEAD_WIDTH, LANES):
+                    values, found = made[:, 2 * width + column :], mixed[start + first :, column:]
+                    _multiply(scores[:, : len(given)].T, values, found)
         start = end
 
 

@@ -1,4 +1,4 @@
-"""A vector of 16 floats for Numba, which the compiler keeps in one or a few registers.
+"""A vector of floats for Numba, which the compiler keeps in registers.
 
 Attention's loops are too short for the compiler to vectorise by itself, and its matrices too small
 for a library's product.
@@ -8,12 +8,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 16
+# Two registers, to keep the processor busy. No result depends on it.
+LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _CONTRACT = ("contract",)
@@ -60,7 +61,7 @@ def _fill(_: Any, number: Any) -> Any:
     )
 
 
-# The first two take a row of an array that is 16 wide.
+# The first two take the start of a row, whose columns must lie side by side.
 load: Any = intrinsic(_load)
 store: Any = intrinsic(_store)
 fill: Any = intrinsic(_fill)
