@@ -228,6 +228,10 @@ class SentenceMatcher:
         for scope in scopes:
             for form in (form for target in scope.targets for form in target.entry.forms):
                 self._listing[form].add(scope)
+        # The signs of the tags that can hold a listed word.
+        listed = {sign for sign in "#@" for form in self._listing if form[0] == as_word(sign)}
+        signs = listed if clause else listed | {"#"}
+        self._signs = "".join({"#": "#＃", "@": "@＠"}[sign] for sign in signs)
         self._words_for = functools.lru_cache(_CACHED_TAGS)(self._find_words_for)
 
     def __call__(self, text: str, whole: str, first: int = 0) -> list[Sentence]:
@@ -269,7 +273,7 @@ class SentenceMatcher:
     def _tagged(self, text: str) -> dict[Scope, dict[str, str]]:
         """For each scope that lists a tag of the text, the word that takes each one's place."""
         found: dict[Scope, dict[str, str]] = {}
-        if "#" in text or "@" in text or "＃" in text or "＠" in text:
+        if any(map(text.__contains__, self._signs)):
             for tag in TAG.findall(_taggable(text)):
                 for scope, word in self._words_for(tag).items():
                     found.setdefault(scope, {})[tag] = word

@@ -102,8 +102,8 @@ def _allows(sense: Sense, name_leads: bool, name_goes_on: bool) -> bool:
 
 def _fits_all(at: Occurrence, by_parse: Callable[[Sense], bool]) -> bool:
     def holds(sense: Sense) -> bool:
-        alternatives = not sense.either or any(map(holds, sense.either))
-        return alternatives and by_parse(sense) and _by_text(at, sense)
+        own = by_parse(sense) and _by_text(at, sense)
+        return own and (not sense.either or any(map(holds, sense.either)))
 
     return all(map(holds, at.entry.senses))
 
@@ -138,9 +138,8 @@ def _has_case(at: Occurrence, case: str) -> bool:
     return not word.istitle() or opens or style is Casing.TITLE
 
 
-def _follows(at: Occurrence, phrases: Sequence[str]) -> bool:
-    gap = " " * at.spaced
-    return (gap + at.folded[: at.start]).endswith(tuple(gap + p + gap for p in phrases))
+def _follows(at: Occurrence, phrases: tuple[str, ...]) -> bool:
+    return (" " * at.spaced + at.folded[: at.start]).endswith(_padded(phrases, at.spaced, ("",)))
 
 
 def _precedes(at: Occurrence, phrases: tuple[str, ...]) -> bool:
@@ -155,9 +154,11 @@ def _opens_name(at: Occurrence, endings: Sequence[str]) -> bool:
 
 
 @functools.lru_cache(maxsize=4096)
-def _padded(phrases: tuple[str, ...], spaced: bool) -> tuple[str, ...]:
+def _padded(
+    phrases: tuple[str, ...], spaced: bool, endings: tuple[str, ...] = ("", "s")
+) -> tuple[str, ...]:
     """Where words are spaced, a phrase matches whole words, and so does its plural in -s."""
-    return tuple(f" {each}{s} " for each in phrases for s in ("", "s")) if spaced else phrases
+    return tuple(f" {each}{s} " for each in phrases for s in endings) if spaced else phrases
 
 
 def _occurs(at: Occurrence, phrases: tuple[str, ...], overlapping: bool) -> bool:
