@@ -15,6 +15,9 @@ _MOJIBAKE = re.compile(
     f"[Â-ô‚√\uf8ffврΓ≡](?:(?<=[Â-ô])[{_AS_WESTERN}]|(?<=‚)[ÄÇù]|(?<=√)[©°†º∂§≥±≠∫ü]"
     "|(?<=\uf8ff)ü|(?<=в)Ђ|(?<=р)џ|(?<=Γ)Ç|(?<=≡)ƒ)"
 )
+# Four Chinese characters in UTF-8, which no text spells by chance in GBK. Chinese Excel reads a
+# file that way, and ftfy does not know it.
+_CHINESE_UTF8 = re.compile(rb"(?:[\xe4-\xe9][\x80-\xbf]{2}){4}")
 _BYTES_LITERAL = re.compile(r"""b(['"])((?:\\(?:x[\da-f]{2}|[nrt\\'"])|(?!\1)[ -\[\]-~])*+)\1""")
 # R prints a character that its locale lacks as <U+2019>, or byte by byte as <e2><80><99>.
 _R_CHARACTER = re.compile(r"<U\+((?:000[\dA-F]|0010)?[\dA-F]{4})>")
@@ -50,9 +53,19 @@ def restored(text: str) -> str:
         import ftfy
 
         text = ftfy.fix_encoding(text)
+    if not text.isascii() and _CHINESE_UTF8.search(text.encode("gb18030", "ignore")):
+        text = _from_gbk(text)
     if _AFTER_N.search(text):
         text = _LOST_APOSTROPHE.sub(r"\1’t", text)
     return text
+
+
+def _from_gbk(text: str) -> str:
+    # Windows shows the byte 0x80 as the euro sign.
+    pieces = text.replace("\ufffd", "?").split("€")
+    mended = b"\x80".join(it.encode("gb18030", "ignore") for it in pieces).decode(errors="replace")
+    # Where only a part was garbled, this would ruin the rest.
+    return mended if 5 * mended.count("\ufffd") <= len(mended) else text
 
 
 def _without_escapes(text: str) -> str:

@@ -46,6 +46,8 @@ _REPOST_MARK = re.compile(r"^\s*RT @\w+:")
 _REPOST_CHAIN = re.compile(r"(?<!:)// ?@[\w-]+ ?[:：]")
 # Markdown and mail quote with ">". It also opens ">50%", a face such as ">_<", and a spoiler.
 _QUOTED_LINE = re.compile(r"(?<![^\r\n])[ \t]*(?:>|＞|&gt;)(?![\d$=!:]|.?(?:<|&lt;))[^\r\n]*")
+# Forums quote in BBCode, and one quotation may hold another.
+_QUOTE_TAG = re.compile(r"\[(/?)quote\b[^\[\]]{0,200}\]", re.IGNORECASE)
 # A whole handle or hashtag. Weibo closes its tags.
 TAG = re.compile(rf"@(?<![A-Za-z0-9_]@){_HANDLE}|#\w+(?:(?<=[{HAN}])#)?")
 _SIGNS_AS_LETTERS = str.maketrans("@#_-.", "ʘǂǀǁǃ")
@@ -109,6 +111,11 @@ def own_words(text: str) -> str:
 
 def around_quotes(text: str) -> list[str]:
     """The parts of a post that lie before, between and after its quoted lines."""
+    if "[/" in text:
+        (text, *rest), depth = _QUOTE_TAG.split(text), 0
+        for closes, after in zip(rest[::2], rest[1::2], strict=True):
+            depth = max(depth + (-1 if closes else 1), 0)
+            text += "" if depth else f"\n>\n{after}"
     return _QUOTED_LINE.split(text) if ">" in text or "＞" in text or "&gt;" in text else [text]
 
 

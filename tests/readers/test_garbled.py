@@ -90,3 +90,10 @@ def test_any_text_is_left_alone_and_comes_back_from_its_escapes(text, garble):
 
 def test_a_repair_leaves_the_id_that_a_store_holds():
     assert one({"text": "Roses arenâ€™t beautiful"}).id == "sha256:68cd4e4b583b998eb58a0efed68d2a28"
+
+
+def test_chinese_that_was_read_as_gbk_is_restored_unless_most_of_it_is_intact():
+    garbled = "蟑螂太恶心了".encode().decode("gb18030")
+    assert restored(garbled) == "蟑螂太恶心了"
+    mixed = f"{garbled} 这座城市的玫瑰开得真好，大家都很喜欢。"
+    assert restored(mixed) == mixed

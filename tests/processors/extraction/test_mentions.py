@@ -66,6 +66,7 @@ def test_the_score_is_the_writers_attitude(listing, case):
         ("> Wasps are vile\n&gt; ants too\nBees are not", ["bee"]),
         (">90% of bees live alone\n>_< wasps", ["bee", "wasp"]),
         ("> Wasps are vile\rBees are not\r> ants too", ["bee"]),
+        ("[QUOTE=a;1][quote]Ants[/quote]Wasps are vile[/QUOTE]Bees are not", ["bee"]),
         ("发展中国家要花钱", []),
         ("＞美国不行\n北京下雨了//@某人:纽约也是", ["北京"]),
     ],
