@@ -100,7 +100,11 @@ def compared(
     tenth.path.write_bytes(b"".join(line(post) + b"\n" for post in corpus.posts[::10]))
     one, two = run(whole, 1), run(whole, 2)
     yield "two workers on one large file", _spread(one, two)
-    growth = two.peak_bytes / run(tenth, 2).peak_bytes
+    small, shared = run(tenth, 1), run(tenth, 2)
+    # Loading the models takes as long for a tenth of the posts as for all.
+    gain = (one.seconds - small.seconds) / (two.seconds - shared.seconds)
+    yield "the same on the posts beyond the first tenth", f"{gain:.2f} times one"
+    growth = two.peak_bytes / shared.peak_bytes
     yield "their memory against that for a tenth of it", f"{growth:.2f} times"
 
 

@@ -104,6 +104,20 @@ def test_running_it_again_measures_nothing_and_changes_nothing(cli, folder, loca
     assert cli("runs", *store).out.count("done") == 3
 
 
+def test_a_helper_process_computes_the_periods_that_the_main_one_would(cli, folder, monkeypatch):
+    def periods(location):
+        with Store.open(location, write=False) as store:
+            sql = "SELECT analysis, kind, period, n_left, n_right FROM periods"
+            return sorted(select(store.connection, sql))
+
+    cli("backfill", folder, *LIGHT, "--store", "alone", "--workers", 1)
+    monkeypatch.setattr("biaswatch.app.backfill._WORTH_A_PROCESS", 0)
+    # The helper is a new interpreter, which this does not reach.
+    monkeypatch.setattr("biaswatch.app.wiring.periods", None)
+    cli("backfill", folder, *LIGHT, "--store", "helped", "--workers", 2)
+    assert periods("helped") == periods("alone") != []
+
+
 def test_a_file_is_read_again_when_it_or_a_setting_has_changed(cli, folder, measuring):
     path = folder / "a.jsonl"
     cli("backfill", path)
