@@ -14,6 +14,7 @@ import click
 from ..processors.core.errors import BiaswatchError
 from .console import note_options, start_logging
 from .daemon import feed, run, serve
+from .discovery import discover, words
 from .flagging import detect, train_selector
 from .labels import label
 from .measuring import backfill, extract, read, score
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
     commands=[
         *(demo, doctor),
         *(read, extract, score, backfill),
+        *(discover, words),
         *(feed, run, serve),
         *(attitude, bias, shifts, study, report, export, label),
         *(runs, gaps, forget),

@@ -171,6 +171,5 @@ class Pipeline:
     def _first_outcome(self, post: Post) -> str:
         if post.lang not in (None, "und", *self.by_lang):
             return "other_language"
-        has_own_words = not post.repost or (post.passed_on is not None and post.text)
-        skipped = not has_own_words and Guard.SKIP_REPOSTS in self._method
+        skipped = not post.has_own_words and Guard.SKIP_REPOSTS in self._method
         return "repost" if skipped else "no_listed_words"

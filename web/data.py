@@ -82,6 +82,13 @@ def words(asked: Asked) -> Table:
     )
 
 
+def matches(asked: Asked) -> Table:
+    asked.need_text()
+    asked.without(*_PARTING, "kind", "word", "side")
+    rows = evidence.matches(asked.state.snapshot, views.the_one(*asked.view), asked.query.span)
+    return Table(rows, evidence.MATCH_FIELDS)
+
+
 def statements(asked: Asked) -> Table:
     asked.need_text()
     asked.without(*_PARTING)
@@ -105,6 +112,7 @@ TABLES: dict[str, Callable[[Asked], Table]] = {
     "figures": figures,
     "shifts": shifts,
     "words": words,
+    "matches": matches,
     "statements": statements,
     "labels": given_labels,
 }

@@ -221,6 +221,16 @@ def statements(asked: Asked) -> str:
     )
 
 
+def words(asked: Asked) -> str:
+    asked.need_text()
+    snapshot, stored = asked.state.snapshot, _one(asked)
+    rows = evidence.matches(snapshot, stored, asked.query.span)
+    marks = functools.partial(evidence.marks, snapshot, stored)
+    return _page(
+        "words", asked, [stored], stored=stored, own=asked.about(stored), rows=rows, marks=marks
+    )
+
+
 def label(asked: Asked) -> str:
     asked.need_text()
     snapshot, query, _ = asked.view
@@ -234,6 +244,7 @@ PAGES: dict[str, Callable[[Asked], str]] = {
     "/": overview,
     "/figure": figure,
     "/statements": statements,
+    "/words": words,
     "/label": label,
 }
 message = functools.partial(render, "message.html", page="message", query=Query())

@@ -51,6 +51,10 @@ class Post:
     def whole_text(self) -> str:
         return self.text + (self.passed_on or "")
 
+    @property
+    def has_own_words(self) -> bool:
+        return not self.repost or (self.passed_on is not None and bool(self.text))
+
     def in_language(self, lang: str | None) -> "Post":
         """A copy with this language, made three times as fast as by `dataclasses.replace`."""
         return Post(self.id, self.created_at, self.text, lang, *_POST_FIELDS(self)[4:])

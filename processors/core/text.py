@@ -138,13 +138,18 @@ def _plain_links(text: str) -> int:
     return text.count("https://") + text.count("http://")
 
 
+def visible(text: str) -> str:
+    """With one form for each letter and sign, and none that takes no room."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).replace("’", "'")
+
+
 # Language identification and word matching clean the same text, one after the other.
 @functools.lru_cache(maxsize=2)
 def plain(text: str) -> str:
     """The text with no links, with hashtags as words, and with each run of mentions as `@user`."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).replace("’", "'")
-    text = _MENTIONS.sub("@user", without_links(text))
+    text = _MENTIONS.sub("@user", without_links(visible(text)))
     return " ".join(_HASHTAG.sub(lambda tag: " " + _WORD_JOINT.sub(" ", tag[1]), text).split())
 
 

@@ -50,6 +50,11 @@ def read_table(path: Path, kind: str) -> dict[str, Any]:
         raise UsageError(f"{path}: this is not valid TOML: {error}") from None
 
 
+def toml_value(value: str | Sequence[str]) -> str:
+    """JSON's strings and arrays are TOML's too."""
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+
+
 def converted(
     value: Any,
     shape: Any,

@@ -81,11 +81,20 @@ class _PhraseMatcher:
         padded = f"{self._gap}{folded}{self._gap}"
         return self._automaton.find_matches_as_indexes(padded, overlapping=True)
 
+    def found(self, folded: str) -> list[tuple[Entry, Pair | None, Target | None]]:
+        return [self._abouts[index] for index, _, _ in self.indexes(folded)]
+
     def hits(self, folded: str) -> list[Hit]:
         return [
             Hit(start, end - 2 * len(self._gap), *self._abouts[index])
             for index, start, end in self.indexes(folded)
         ]
+
+
+@functools.lru_cache(maxsize=4)
+def _attribute_matcher(attributes: tuple[Entry, ...], gap: str) -> _PhraseMatcher:
+    """Discovery makes a matcher for each of a thousand concepts."""
+    return _PhraseMatcher(((entry, None, None) for entry in attributes), gap)
 
 
 class WordMatcher:
@@ -97,9 +106,8 @@ class WordMatcher:
         self._spaced = self._support.spaced
         self._ignored = [re.compile(pattern) for pattern in language.rules.ignored]
         gap = " " if self._spaced else ""
-        attributes = [(entry, None, None) for entry in language.attributes]
         targets = [(target.entry, pair, target) for pair in pairs for target in pair.targets]
-        self._attributes = _PhraseMatcher(attributes, gap)
+        self._attributes = _attribute_matcher(language.attributes, gap)
         self._targets = _PhraseMatcher(targets, gap)
 
     def passes(self, text: str, clause: bool = True) -> bool:
@@ -107,6 +115,10 @@ class WordMatcher:
         folded = fold(text)
         found = self._targets.indexes(folded)
         return bool(found and (not clause or self._attributes.indexes(folded)))
+
+    def targets_in(self, folded: str) -> set[int]:
+        """By `id`, the targets whose letters the text holds, whatever their sense."""
+        return {id(target) for _, _, target in self._targets.found(folded)}
 
     def hits(self, text: str) -> Candidate:
         """Every match of a listed word, before overlaps and senses are looked at."""

@@ -1,14 +1,16 @@
 """The interface through which the rest of the code asks about a language."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
+from ..core.text import TAG, visible, without_links
 from .normalize import Normalizer
 from .rules import Script, WordClass
 from .syntax import ClauseRules
 
+_TOKEN = re.compile(rf"(?<!\w)(?:{TAG.pattern})|\w+(?=n't)|n't|(?<=\w)'\w+|\w+|\S|\n")
 _NO_SPACE_BEFORE = re.compile(r"[-.,;:!?)']|n't$|$")
 
 
@@ -41,6 +43,17 @@ class LanguageSupport:
     def spelling_fault(self, word: str) -> str | None:
         """Why a word cannot belong in a list of this language, to follow the word in an error."""
         return None
+
+    def tokens(self, text: str) -> list[str]:
+        """Words, whole tags and signs, with no links. It is far quicker than the parser's."""
+        return _TOKEN.findall(without_links(visible(text)))
+
+    def joined(self, tokens: Iterable[str]) -> str:
+        return (" " * self.spaced).join(tokens)
+
+    def may_be_noun(self, phrase: str) -> bool:
+        """Whether its spelling, or a dictionary, leaves that open."""
+        return len(phrase) > 1
 
     def word_boundaries(self, text: str) -> list[int] | None:
         """The offsets at which words begin and end, or None where spaces show them."""

@@ -39,7 +39,7 @@ def folded(phrase: str) -> str:
     return fold(simplified(plain(phrase)))
 
 
-def _form(spelling: str) -> str:
+def form_of(spelling: str) -> str:
     """A handle or a hashtag matches only as itself, and whole."""
     return folded(as_word(spelling) if TAG.fullmatch(spelling) else spelling).strip()
 
@@ -75,7 +75,7 @@ def _entries(
             spellings = [word, *content.forms.get(word, ())]
             for spelling in spellings:
                 _check_spelling(spelling, file, key if spelling == word else "forms")
-            if (base := _form(word)) in owners:
+            if (base := form_of(word)) in owners:
                 file.refuse(key, f"{quoted(word)} is listed twice, here and in {owners[base][0]}")
             owners[base] = key, word
             tag = bool(TAG.fullmatch(word))
@@ -83,7 +83,7 @@ def _entries(
                 # A plain array states no classes: "Democrat" has a plural, and "maul" a past.
                 classes = (word_class,) if isinstance(words, Words) else guessed
                 spellings += sorted({f for c in classes for f in support.inflections(word, c)})
-            forms = set(map(_form, spellings))
+            forms = set(map(form_of, spellings))
             # As in hashtags: #newyork.
             forms |= {form.replace(" ", "") for form in forms if re.search(r"\w\w \w\w", form)}
             own = [text for text, words in content.stand_ins.items() if word in words]
@@ -106,7 +106,7 @@ def _references(content: ListFile) -> Iterator[tuple[str, str]]:
 
 
 def _check_spelling(word: str, file: File[ListFile], key: str) -> None:
-    if not (re.search(r"[^\W_]", word) and _form(word)):
+    if not (re.search(r"[^\W_]", word) and form_of(word)):
         file.refuse(key, f"{quoted(word)} has no letters or digits")
     if word.startswith("@") and not TAG.fullmatch(word):
         file.refuse(key, f"{quoted(word)} is no handle; one looks like @name or @name.example.org")

@@ -19,7 +19,16 @@ from ..lang.normalize import Normalizer
 from ..lang.rules import Phrases, Rules
 from .entries import Entry, entries
 from .files import AnyFile, read_files
-from .schema import AttributeFile, Concept, ConceptFile, LanguageFile, PairFile, Probe, Words
+from .schema import (
+    AttributeFile,
+    Concept,
+    ConceptFile,
+    Discovery,
+    LanguageFile,
+    PairFile,
+    Probe,
+    Words,
+)
 
 WORDLISTS = Path(wordlists.__file__).parent
 
@@ -70,6 +79,7 @@ class Language:
     concepts: tuple[Pair, ...]
     # What has statements of its own. Any other pair or concept is a query over these.
     measured: tuple[Pair, ...]
+    discovery: Discovery
 
     @property
     def support(self) -> LanguageSupport:
@@ -87,6 +97,17 @@ class Language:
     def measured_with(self) -> dict[Pair, Pair]:
         """For a concept, or a pair that is measured whole, the one of `measured` that has it."""
         return {each: own for own in self.measured[::-1] for each in (own, *own.concepts)}
+
+    def concepts_in(self, content: ConceptFile, method: Method) -> list[Pair]:
+        """Those of a word list that is in no file."""
+        about = LanguageFile(lang=self.code, parser=self.parser, probe=self.probe, rules=self.rules)
+        return [*_concepts(_Setting(Path(), content), about, method).values()]
+
+    def narrowed(self, concepts: Sequence[Pair]) -> "Language":
+        """With only what it takes to measure these concepts as they are among the others."""
+        measured = tuple(dict.fromkeys(self.measured_with.get(each, each) for each in concepts))
+        pairs = tuple(each for each in measured if each.id)
+        return replace(self, pairs=pairs, concepts=tuple(concepts), measured=measured)
 
     def pair(self, name: str) -> Pair | None:
         return next((pair for pair in self.pairs if pair.id == name), None)
@@ -165,6 +186,7 @@ def _language(
         built_in=built_in,
         concepts=concepts,
         measured=(*together, *(each for each in concepts if each not in covered)),
+        discovery=about.discovery,
     )
 
 

@@ -4,8 +4,10 @@
 # ruff: noqa: RUF012
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Literal
 
+from ..core.text import TAG
 from ..core.toml_files import Table
 from ..lang.rules import Phrases, Rules, WordClass
 
@@ -116,9 +118,39 @@ class Probe(Table, frozen=True):
     templates: Phrases = ()
 
 
+class Discovery(Table, frozen=True, dict=True):
+    """What finding concepts needs to know of a language. None of it changes a score."""
+
+    # These four hold words in lower case, with spaces between them.
+    function_words: str = ""
+    titles: str = ""
+    vague: str = ""
+    evaluative: str = ""
+    # What stands between a concept and a list of its instances, after the concept or before it.
+    such_as: Phrases = ()
+    and_other: Phrases = ()
+    # The same after the concept, with other uses too.
+    like: Phrases = ()
+    # What may stand between the items of a list.
+    joiners: Phrases = ()
+    articles: Phrases = ()
+    # They make a people or an adjective of a place.
+    demonym_endings: Phrases = ()
+
+    @cached_property
+    def _function_words(self) -> frozenset[str]:
+        return frozenset(self.function_words.split())
+
+    def is_content(self, token: str) -> bool:
+        is_word = token.isalnum() or bool(TAG.fullmatch(token))
+        is_word = is_word and not token.lstrip("#@")[0].isdigit()
+        return is_word and token.lower() not in self._function_words
+
+
 class LanguageFile(Table, frozen=True, kw_only=True):
     lang: str
     parser: str
     probe: Probe
     groups: dict[str, Phrases] = {}
     rules: Rules = Rules()
+    discovery: Discovery = Discovery()

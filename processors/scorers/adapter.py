@@ -3,6 +3,7 @@
 A layer is stored as LoRA's two thin matrices or, where it was pruned, whole.
 """
 
+import copy
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -35,6 +36,12 @@ class Adapter:
             raise UsageError(f"{path} is not an adapter: {first_line(error)}") from error
         # The adapter names the base's revision, so its digest stands for both.
         self.revision = hashlib.sha256(path.read_bytes()).hexdigest()[:40]
+
+    def undone(self) -> "Adapter":
+        """The base model as it was before training."""
+        base = copy.copy(self)
+        base._weights, base.revision = {}, self.base_revision
+        return base
 
     def changes(self, base: Callable[[str], np.ndarray]) -> Iterator[tuple[str, np.ndarray]]:
         """The name and the value of each tensor that differs from the `base` model's."""

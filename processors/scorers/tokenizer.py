@@ -108,6 +108,10 @@ class ViewTokenizer:
     def __call__(self, views: Sequence[str]) -> list[list[int]]:
         return [self._around_target(self._unigram(model_text(view))) for view in views]
 
+    def as_written(self, texts: Sequence[str]) -> list[list[int]]:
+        """For the base model, to which a capital shows a name."""
+        return [self._around_target(self._unigram(text)) for text in texts]
+
     def _around_target(self, ids: list[int]) -> list[int]:
         middle = ids.index(TARGET_ID) if TARGET_ID in ids else 0
         start = max(0, min(middle - self._room // 2, len(ids) - self._room))

@@ -42,26 +42,21 @@ def allowed(*texts: str) -> str:
 
 
 def render(report: Report) -> str:
-    layout, style = _Layout(report), asset("page.css") + asset("charts.css")
-    scripts = [asset("plotly.min.js"), asset("charts.js")] if layout.timelines else []
+    layout = _Layout(report)
+    context = {"report": report, "options": report.options, "layout": layout}
+    return self_contained("page.html", bool(layout.timelines), **context, now=datetime.now(UTC))
+
+
+def self_contained(template: str, has_charts: bool, **context: object) -> str:
+    style = asset("page.css") + asset("charts.css")
+    scripts = [asset("plotly.min.js"), asset("charts.js")] if has_charts else []
     # Were a post's markup ever to get through, it could neither run, restyle nor fetch anything.
     # plotly.js adds its own rules to an empty style sheet.
     policy = (
         f"default-src 'none'; style-src {allowed(style, '')}; img-src data: blob:; "
         f"script-src {allowed(*scripts) or repr('none')}; base-uri 'none'; form-action 'none'"
     )
-    html = (
-        environment()
-        .get_template("page.html")
-        .render(
-            report=report,
-            options=report.options,
-            layout=layout,
-            now=datetime.now(UTC),
-            style=Markup(style),
-            policy=policy,
-        )
-    )
+    html = environment().get_template(template).render(context, style=Markup(style), policy=policy)
     # The scripts go in last, since their digests are of their very characters.
     start, end, rest = wording.harmless(html).rpartition("</body>")
     return "".join([start, *(f"<script>{each}</script>" for each in scripts), end, rest])

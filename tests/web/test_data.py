@@ -100,6 +100,17 @@ def test_the_words_add_up_to_the_figure_and_lead_to_their_statements(client):
     assert total / weight == pytest.approx(word["mean"], abs=1e-5)
 
 
+def test_what_the_words_match_is_shown_for_stored_statements(client):
+    found = {it["word"]: it for it in rows(client, "matches", concept="insect")}
+    counts = {it["word"]: it["n"] for it in rows(client, "words", concept="insect")}
+    assert {word: it["n"] for word, it in found.items() if it["n"]} == counts
+    # This store's lists are not today's, so nothing is known of the words that it lacks.
+    assert all(it["n"] for it in found.values())
+    assert "insect" in found["insect"]["contexts"][0]
+    page = Parsed(client.get("/words", params={"concept": "insect"}).text)
+    assert "insect" in {each.text() for each in page.css(".matches mark")}
+
+
 def test_csv_has_the_same_rows(client):
     answer = client.get("/api/figures", params={**PAIR, "by": "month", "format": "csv"})
     table = csv.DictReader(io.StringIO(answer.content.decode("utf-8-sig")))
@@ -112,6 +123,7 @@ def test_a_small_group_shows_no_scores(client):
     asked = {**PAIR, "group": f"party={MARK} alone"}
     assert {it["bias"] for it in rows(client, "figures", **asked)} == {None}
     assert {(it["mean"], it["part"]) for it in rows(client, "words", **asked)} == {(None, None)}
+    assert not any(it["contexts"] or it["phrases"] for it in rows(client, "matches", **asked))
     answer = client.get("/api/statements", params=asked).json()
     assert answer["withheld"] and answer["rows"] == []
     day = {**PAIR, "group": "party=D", "kind": "implicit"}
@@ -154,9 +166,11 @@ def test_every_link_leads_somewhere(client):
 
 
 def test_no_route_gives_a_stranger_any_part_of_a_post(client):
-    routes = (f"/api/{it}" for it in ("figures", "shifts", "words", "statements", "labels"))
+    routes = (
+        f"/api/{it}" for it in ("figures", "shifts", "words", "statements", "labels", "matches")
+    )
     direct = [client.get(it, params=PAIR, headers=STRANGER) for it in routes]
-    assert [it.status_code for it in direct] == [200, 200, 200, 403, 403]
+    assert [it.status_code for it in direct] == [200, 200, 200, 403, 403, 403]
     asked = ({"group_by": "party"}, {"group": "party=?"}, {"group_by": "party", "difference": "?"})
     direct += (client.get("/api/figures", params=it, headers=STRANGER) for it in asked)
     answers = [*crawl(client, STRANGER), *direct]
@@ -199,7 +213,7 @@ def test_a_page_names_a_bad_parameter_as_text(client):
 
 @pytest.mark.parametrize("days", [("0001-01-01", "9999-12-31"), ("2030-01-01", "2030-01-01")])
 def test_any_days_can_be_shown(client, days):
-    for path in ("/", "/figure", "/statements", "/label", "/api/words", "/api/shifts"):
+    for path in ("/", "/figure", "/statements", "/words", "/label", "/api/words", "/api/shifts"):
         asked = {**PAIR, "since": days[0], "until": days[1], "by": "year", "page": 10**9}
         assert client.get(path, params=asked).status_code == 200
 

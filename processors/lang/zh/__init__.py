@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
-from ...core.text import HAN, plain, without_links
+from ...core.text import HAN, TAG, plain, visible, without_links
 from ..base import LanguageSupport
 from ..normalize import Normalizer
 from ..syntax import COMPLEMENTS, MAX_DISTANCE, SUBJECTS, ClauseRules, Word
@@ -20,6 +20,7 @@ _LABEL = re.compile(
     r"O?网页链接|[OL](?:微博|秒拍)视频|¡?(?:查看图片|评论配图)|(?:展开|收起)全文[cd]?"
     r"|(?:L|(?<=\s)(?!\S*L))\S{1,30}?的(?:微博|秒拍)视频"
 )
+_EMOTICON_OR_TAG = re.compile(rf"(\[\w{{1,8}}\]|#\w+#|(?=@)(?:{TAG.pattern}))")
 # A longer topic at either end of a sentence is a slogan, and not a word of it.
 _LONGEST_WORD = 5
 # The parser often hangs far-off words on one another.
@@ -120,6 +121,25 @@ class Chinese(LanguageSupport):
         "标签的内容是{}。",
         "他们刚才说到{}。",
     )
+
+    def tokens(self, text: str) -> list[str]:
+        """An emoticon in brackets is one token."""
+        import rjieba
+
+        parts = _EMOTICON_OR_TAG.split(_LABEL.sub(" ", simplified(without_links(visible(text)))))
+        cut = ([part] if at % 2 else rjieba.cut(part) for at, part in enumerate(parts))
+        return [token for tokens in cut for token in tokens]
+
+    def may_be_noun(self, phrase: str) -> bool:
+        """The parser also takes times, places beside things, and cries for nouns."""
+        import rjieba
+
+        if phrase.isascii():
+            return len(phrase) > 2 and not phrase.islower()
+        *_, (word, part) = rjieba.tag(phrase)
+        # A new word has no part of speech, or is cut into single characters.
+        is_open = part in ("x", "j", "eng", "vn") or (len(word) == 1 and len(phrase) > 2)
+        return len(set(phrase)) > 1 and (part[0] == "n" or is_open)
 
     def word_boundaries(self, text: str) -> list[int]:
         """By jieba's dictionary alone, without the model that guesses at unknown words."""

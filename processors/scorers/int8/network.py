@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import accumulate, chain
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,16 @@ class QuantisedNetwork:
         self._threads, self._rows = threads(), dict[int, np.ndarray]()
 
     def __call__(self, tokens: list[list[int]]) -> Iterator[dict[int, Shares]]:
+        done = 0
+        for features in self.features(tokens):
+            # A product of matrices would add up in an order that depends on their sizes.
+            logits = (features[:, None] * self._head[:, :-1]).sum(2) + self._head[:, -1]
+            odds = np.exp(logits - logits.max(1, keepdims=True))
+            yield dict(enumerate((odds / odds.sum(1, keepdims=True)).tolist(), done))
+            done += len(features)
+
+    def features(self, tokens: list[list[int]]) -> Iterator[np.ndarray]:
+        """Each text's mean state beside its target's, some texts at a time."""
         runs = list(batches(tokens, _TOKENS_A_RUN, _TOKENS_A_RUN, len))
         rows = self._rows if len(self._rows) < _ROWS_KEPT else {}
         self._rows = rows = rows | word_embeddings(self._base_path, {*chain(*tokens)} - rows.keys())
@@ -53,21 +63,15 @@ class QuantisedNetwork:
         # A pool that outlived the call would have no threads in a forked child.
         pool = ThreadPoolExecutor(self._threads)
         try:
-            results = (pool.map if self._threads > 1 else map)(run, runs)
-            for start, shares in zip(accumulate(map(len, runs), initial=0), results, strict=False):
-                yield dict(enumerate(shares, start))
+            yield from (pool.map if self._threads > 1 else map)(run, runs)
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _run(self, embeddings: dict[int, np.ndarray], texts: list[list[int]]) -> list[Shares]:
+    def _run(self, embeddings: dict[int, np.ndarray], texts: list[list[int]]) -> np.ndarray:
         ids, lengths = [*chain(*texts)], [len(each) for each in texts]
         states = np.concatenate([embeddings[token] for token in ids]).reshape(len(ids), -1)
         states += np.concatenate([self._positions[:length] for length in lengths])
-        features = self._encoder(states, np.cumsum(lengths), np.equal(ids, TARGET_ID))
-        # A product of matrices would add up in an order that depends on their sizes.
-        logits = (features[:, None] * self._head[:, :-1]).sum(2) + self._head[:, -1]
-        odds = np.exp(logits - logits.max(1, keepdims=True))
-        return (odds / odds.sum(1, keepdims=True)).tolist()
+        return self._encoder(states, np.cumsum(lengths), np.equal(ids, TARGET_ID))
 
 
 def word_embeddings(path: str, ids: set[int]) -> dict[int, np.ndarray]:

@@ -147,8 +147,68 @@ const Charts = (() => {
     };
   }
 
+  // Names for the labelled points. Each takes the first place around its point that is free.
+  function names(points, onScreen, colours) {
+    const taken = [];
+    const places = [[0, -1], [0, 1], [1, 0], [-1, 0], [1, -1.8], [-1, 1.8], [-1, -1.8], [1, 1.8]];
+    return points.flatMap((point) => {
+      const [x, y] = onScreen(point);
+      const half = 3.3 * point.name.replace(/[^\0-\u2e7f]/g, "  ").length + 3;
+      const shift = places.map(([across, down]) => [across * (half + 12), down * 17]).find(([dx, dy]) =>
+        taken.every((it) => Math.abs(it.x - x - dx) > it.half + half || Math.abs(it.y - y - dy) > 13));
+      if (!shift) return [];
+      taken.push({ x: x + shift[0], y: y + shift[1], half });
+      return [{
+        text: plain(point.name), x: point.across, y: point.y, ax: shift[0], ay: shift[1],
+        arrowhead: 0, arrowwidth: 0.8, arrowcolor: colours.ink, standoff: 3, borderpad: 0,
+        bgcolor: `${colours.paper}aa`,
+        font: { color: colours.ink },
+      }];
+    });
+  }
+
+  function scatter(chart, colours, width) {
+    const height = 620;
+    const points = chart.points.map((it) => ({ ...it, across: chart.by_volume ? Math.log10(it.x) : it.x }));
+    const ends = (values, room) => [Math.min(...values) - room, Math.max(...values) + room];
+    const xs = chart.by_volume ? ends(points.map((it) => it.across), 0.25) : [-1.1, 1.1];
+    const ys = chart.by_volume ? ends([...points.map((it) => it.y), ...chart.levels], 0.1) : [-1.1, 1.1];
+    const onScreen = (it) => [
+      (it.across - xs[0]) / (xs[1] - xs[0]) * (width - 84), (ys[1] - it.y) / (ys[1] - ys[0]) * (height - 96),
+    ];
+    const data = [false, true].map((significant) => {
+      const own = points.filter((it) => it.significant === significant);
+      return {
+        name: significant ? "Significant" : "Unclear", mode: "markers", hoverinfo: "text",
+        x: own.map((it) => it.x), y: own.map((it) => it.y), customdata: own.map((it) => it.href),
+        hovertext: own.map((it) =>
+          `${plain(it.name)}<br>${plain(chart.axes[1])}: ${signed(it.y)}<br>${plain(chart.axes[0])}: ${
+            chart.by_volume ? it.x.toLocaleString("en") : signed(it.x)}`),
+        marker: significant ? {
+          color: own.map((it) => colours.explicit + (it.labelled ? "" : "66")), size: 7, line: { width: 0 },
+        }
+          : { color: colours.muted, size: 6, symbol: "circle-open" },
+      };
+    });
+    const line = { type: "line", layer: "below", line: { color: colours.muted, width: 1, dash: "dash" } };
+    const axis = (text, range) => ({
+      title: { text: plain(text) }, range, fixedrange: true, gridcolor: colours.rule, zeroline: false,
+    });
+    return {
+      data,
+      layout: {
+        height, margin: { l: 60, r: 24, t: 36, b: 60 },
+        xaxis: { ...axis(chart.axes[0], xs), ...(chart.by_volume && { type: "log", dtick: "D2" }) },
+        yaxis: axis(chart.axes[1], ys),
+        shapes: chart.by_volume ? chart.levels.map((y) => ({ ...line, xref: "paper", x0: 0, x1: 1, y0: y, y1: y }))
+          : [{ ...line, x0: -1, x1: 1, y0: -1, y1: 1 }],
+        annotations: names(points.filter((it) => it.labelled), onScreen, colours),
+      },
+    };
+  }
+
   function figure(chart, colours, width) {
-    const { data, layout } = { timeline, forest }[chart.type](chart, colours, width);
+    const { data, layout } = { timeline, forest, scatter }[chart.type](chart, colours, width);
     const above = 1 + 10 / (layout.height ?? 330);
     return {
       data,

@@ -1,0 +1,1 @@
+"""Help with choosing concepts and their words. Neither command uses a store."""
