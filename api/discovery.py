@@ -11,7 +11,6 @@ from ..app.discovery import words as listed
 from ..app.settings import METHOD
 from ..processors.core.errors import UsageError, quoted
 from ..readers.kept import ValueLimit
-from ..sinks.store import searched_in_memory
 from .options import FOR_POSTS, LOADER, as_value_errors, settings_of
 from .posts import Data, events_of, rows_of
 
@@ -41,10 +40,10 @@ def words(posts: Data, **options: Any) -> pd.DataFrame:
     """What each listed word matches, as `biaswatch words` prints it."""
     settings = settings_of(options, *FOR_POSTS)
     events = [event for _, event in events_of(rows_of(posts), settings.read_options)]
-    if not (own := searched_in_memory(events)):
+    if not events:
         raise UsageError("there are no posts")
     pipeline = listed.narrowed_pipeline(settings, LOADER)
-    return pd.DataFrame(listed.words(pipeline, own, settings.timezone))
+    return pd.DataFrame(listed.words(pipeline, events, settings))
 
 
 def _quiet(*_: object) -> nullcontext:

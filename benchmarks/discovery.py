@@ -66,8 +66,10 @@ def lots(_: Path) -> None:
     (found,) = discovery.corpora(settings, discovery.sampled_posts(events, 0), quiet, None)
     finds = []
     for seed in range(LOTS):
-        party = np.random.default_rng([seed, 1]).permutation(found.authors.max() + 1) % 2
-        ranked = discovery.ranked(settings, [(found, party[found.authors])], "AB", seed, 50, quiet)
+        party = np.random.default_rng([seed, 1]).permutation(found.mentions.authors.max() + 1) % 2
+        ranked = discovery.ranked(
+            settings, [(found, party[found.mentions.authors])], "AB", seed, 50, quiet
+        )
         finds.append(sum(row["significant"] for row in ranked.rows))
         print(f"parties by lot, significant concepts in each run: {finds}", flush=True)
 

@@ -13,7 +13,6 @@ import click
 from ..app.settings import MEASURING, READING, SCORING, Settings
 from ..processors.core.errors import UsageError
 from ..processors.core.toml_files import toml_value
-from ..readers.duplicates import without_copies
 from ..readers.files import shown
 from ..readers.inputs import Inputs
 from .console import progress
@@ -92,7 +91,8 @@ def _print_ranking(found: "Discovered") -> None:
     from ..processors.discovery.concordance import excerpt
 
     def name(row: Row) -> str:
-        return row["concept"] + f" ({row['lang']})" * (len({it["lang"] for it in found.rows}) > 1)
+        is_mixed = any(other["lang"] != row["lang"] for other in found.rows)
+        return f"{row['words'][0]} ({row['lang']})" if is_mixed else row["words"][0]
 
     def figure(row: Row, key: str, is_significant: bool) -> list[str]:
         low, high = (number(row[f"{key}_{end}"], "+.2f") for end in ("low", "high"))
@@ -136,7 +136,7 @@ def words(settings: Settings, paths: tuple[Path, ...], form: str) -> None:
     inputs = Inputs(paths, replace(settings, keep=()).read_options)
     pipeline = narrowed_pipeline(settings)
     with progress("words", inputs.total_bytes) as meter:
-        rows = describe(pipeline, without_copies(inputs.posts(meter)), settings.timezone)
+        rows = describe(pipeline, inputs.events(meter), settings)
     # With a file missing, a word could wrongly seem never to occur.
     inputs.tally.check()
     _print(rows, form, lambda: _print_words(rows))
@@ -155,7 +155,7 @@ def _print_words(rows: Rows) -> None:
             print(*(f"    | {each}" for each in row["contexts"]), sep="\n")
             sys.stdout.writelines(f"    ! {each}\n" for each in row["advice"])
         if absent := ", ".join(row["word"] for row in own if not row["n"]):
-            print(f"  ! never occurs in its listed sense: {absent}")
+            print(f"  ! never occurs in a statement: {absent}")
         if further := own[0]["further_exemplars"]:
             print(f"  further exemplars to consider: {toml_value(further)}")
         print()

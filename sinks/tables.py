@@ -54,7 +54,7 @@ def _cell(value: object) -> str:
     """A spreadsheet would run text that starts like a formula, also where it splits a row at
     semicolons or tabs. The csv module cannot be told to quote those."""
     if isinstance(value, list):
-        value = "; ".join(each["text"] if isinstance(each, dict) else each for each in value)
+        value = "; ".join(str(it.get("text", it)) if isinstance(it, dict) else it for it in value)
     if not isinstance(value, str):
         return "" if value is None else str(value)
     text = f"'{value}" if _FORMULA.match(value) else value

@@ -86,7 +86,7 @@ def matches(asked: Asked) -> Table:
     asked.need_text()
     asked.without(*_PARTING, "kind", "word", "side")
     rows = evidence.matches(asked.state.snapshot, views.the_one(*asked.view), asked.query.span)
-    return Table(rows, evidence.MATCH_FIELDS)
+    return Table(*with_same_fields(rows, ()))
 
 
 def statements(asked: Asked) -> Table:

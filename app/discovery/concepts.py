@@ -1,11 +1,10 @@
 """Finds the concepts that posts are biased about, with no word list."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 
@@ -15,10 +14,10 @@ from ...processors.discovery.exemplars import with_exemplars
 from ...processors.discovery.ranking import Finding, Half, Search, controlled
 from ...processors.discovery.sampling import (
     METHOD,
+    Authorship,
     Mentions,
     Reservoir,
     Rows,
-    author_numbers,
     held_out,
     own_text,
 )
@@ -31,7 +30,7 @@ from ...processors.pipeline import LanguagePipeline
 from ...processors.stats.bias import MIN_GROUP_AUTHORS
 from ...sinks.report.discovery import Discovered, discovery_row
 from ...sinks.store import searched_in_memory
-from .. import Progress, models
+from .. import OnProgress, Progress, models
 from ..settings import Settings
 
 log = logging.getLogger(__name__)
@@ -81,7 +80,6 @@ class Corpus:
     lang: str
     candidates: list[Candidate]
     mentions: Mentions
-    authors: Rows
 
 
 def discover(
@@ -113,48 +111,51 @@ def discover(
 def corpora(
     settings: Settings, posts: Sequence[Post], progress: Progress, loader: models.Loader | None
 ) -> Iterator[Corpus]:
-    by_lang, encoder = models.pipeline(settings, loader=loader).by_lang, PhraseEncoder()
-    left = len(posts)
-    for lang, own in by_lang.items():
-        theirs = [post for post in posts if post.lang == lang]
-        if len(theirs) < MIN_POSTS:
-            continue
-        with progress(f"finding concepts in {lang}", 2 * len(theirs)) as meter:
-            steps = count(1)
-
-            def step() -> None:
-                if (done := next(steps)) % 1000 == 0:  # noqa: B023
-                    meter(done, done // 2)
-
-            authors = author_numbers(theirs)
-            texts = (step() or own_text(post) for post in theirs)
-            candidates = _candidates(Tokens(texts, own.language), authors, own, encoder)
-            if len(candidates) < (1 if settings.keep else _MIN_CANDIDATES):
+    by_lang, found = models.pipeline(settings, loader=loader).by_lang, 0
+    langs = Counter(post.lang or "no language" for post in posts)
+    fault = f"it takes {MIN_POSTS} posts in {' or '.join(by_lang)}, and these are in " + ", ".join(
+        f"{lang} ({count:,})" for lang, count in langs.most_common(5)
+    )
+    for lang in (each for each in by_lang if langs[each] >= MIN_POSTS):
+        theirs, own = [post for post in posts if post.lang == lang], by_lang[lang]
+        with progress(f"finding concepts in {lang}", len(theirs)) as meter:
+            authorship = Authorship(theirs)
+            candidates = _candidates(Tokens(_texts(theirs, meter), own.language), authorship, own)
+            if (authors := authorship.authors.max() + 1) < MIN_AUTHORS:
+                fault = f"it takes at least {MIN_AUTHORS} authors, and they have {authors}"
+                continue
+            if len(candidates) < (least := 1 if settings.keep else _MIN_CANDIDATES):
+                fault = (
+                    f"it takes {least} or more names or nouns with {MIN_MENTIONS} mentions each, "
+                    f"by {MIN_AUTHORS} authors and in varied words, and they have {len(candidates)}"
+                )
                 continue
             lists = (each.word_list(lang) for each in candidates)
             concepts = [it for each in lists for it in own.language.concepts_in(each, METHOD)]
-            mentions = Mentions(theirs, authors, concepts, own, settings.timezone, step)
-        left -= len(theirs)
+            mentions = Mentions(theirs, authorship, concepts, own, settings.timezone)
+        found += len(theirs)
         log.info("%s concepts in %s posts in %s", f"{len(concepts):,}", f"{len(theirs):,}", lang)
-        yield Corpus(lang, candidates, mentions, authors)
-    if left == len(posts):
-        raise UsageError(
-            f"these {left:,} posts are too few to find concepts in: it takes {MIN_POSTS} posts in "
-            f"{' or '.join(by_lang)}, with {_MIN_CANDIDATES} things that are each mentioned "
-            f"{MIN_MENTIONS} times, by {MIN_AUTHORS} authors and in varied words"
-        )
-    if left:
+        yield Corpus(lang, candidates, mentions)
+    if not found:
+        raise UsageError(f"there is too little to find concepts in these posts: {fault}")
+    if left := len(posts) - found:
         log.info("left out %s posts in other languages, or in one with too few", f"{left:,}")
 
 
-def _candidates(
-    tokens: Tokens, authors: Rows, own: LanguagePipeline, encoder: PhraseEncoder
-) -> list[Candidate]:
-    most = int(np.clip(len(authors) // _POSTS_A_CANDIDATE, *_CANDIDATES))
-    vocabulary = Vocabulary(tokens, authors, own.parser.nlp)
+def _texts(posts: Sequence[Post], meter: OnProgress) -> Iterator[str]:
+    for done, post in enumerate(posts, 1):
+        yield own_text(post)
+        if done % 1000 == 0:
+            meter(done, done)
+
+
+def _candidates(tokens: Tokens, authorship: Authorship, own: LanguagePipeline) -> list[Candidate]:
+    most = int(np.clip(len(authorship.authors) // _POSTS_A_CANDIDATE, *_CANDIDATES))
+    vocabulary = Vocabulary(tokens, authorship, own.parser.nlp)
     terms = vocabulary.terms(_PHRASES_A_CANDIDATE * most)
-    candidates = joined(tokens, terms)[:most] if terms else []
-    return with_exemplars(candidates, vocabulary, authors, encoder)
+    return (
+        with_exemplars(joined(tokens, terms)[:most], vocabulary, PhraseEncoder()) if terms else []
+    )
 
 
 def ranked(
@@ -169,9 +170,9 @@ def ranked(
     findings, tried = list[tuple[Corpus, Finding]](), 0
     for corpus, numbers in grouped:
         mentions, lang = corpus.mentions, corpus.lang
-        held = held_out(corpus.authors, numbers, np.random.default_rng(seed))
+        held = held_out(mentions.authors, numbers, np.random.default_rng(seed))
         halves = [Half(mentions, has, numbers, seed, has is not held) for has in (~held, held)]
-        search = Search(halves, corpus.authors, bool(groups), settings.min_effect)
+        search = Search(halves, bool(groups), settings.min_effect)
         with progress(f"picking in {lang}", len(corpus.candidates)) as meter:
             for concept in range(len(corpus.candidates)):
                 search.try_concept(concept)
@@ -208,6 +209,6 @@ def ranked(
         )
         for lang, at in keys
     ]
-    posts = sum(len(each.authors) for each in named.values())
+    posts = sum(len(each.mentions.posts) for each in named.values())
     column = settings.keep[0] if groups else None
     return Discovered(rows, top, column, posts, tried, seed)

@@ -3,27 +3,25 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from datetime import tzinfo
+from itertools import compress
 
 from ...processors.analysis import Analysis
 from ...processors.core.batching import post_batches
-from ...processors.core.records import Post, Statement
-from ...processors.discovery.concordance import Use, concordance
-from ...processors.discovery.sampling import Reservoir
-from ...processors.lexicon.language import Language, Pair, Target
+from ...processors.core.method import Guard
+from ...processors.core.records import Deletion, Event, Post, Statement
+from ...processors.discovery.concordance import concordance, uses_of
+from ...processors.lexicon.language import Language, Pair
 from ...processors.pipeline import LanguagePipeline, Pipeline
-from ...processors.stats.bias import weights
-from ...processors.stats.series import kinds_of
-from ...sinks.store import Row
+from ...processors.stats.series import Kinds, kinds_of, statement_key
+from ...sinks.store import Row, counted_in_memory
 from .. import models
 from ..settings import Settings
 
 log = logging.getLogger(__name__)
 
-# The statements of a word that give its mean and its phrases.
+# The statements of a word that give its phrases.
 SAMPLE_SIZE = 2000
-# A language with no statements is left out, unless it has this share of the posts.
+# A language with under this share of the posts, and no statements, is not spoken of.
 _STRAY_SHARE = 0.05
 
 
@@ -41,51 +39,56 @@ def narrowed_pipeline(settings: Settings, loader: models.Loader | None = None) -
 
 
 def _chosen(language: Language, settings: Settings) -> list[Pair]:
-    """The concepts that `concept` names, and those in the user's lists."""
+    """The concepts that `concept` names, and those of the user's lists and pairs."""
     named = {first.casefold() for first, *rest in settings.concept if not rest}
-    built_in = {concept for pair in language.built_in for concept in pair.concepts}
-    return [it for it in language.concepts if it not in built_in or it.right.casefold() in named]
+    others = {concept for pair in language.built_in for concept in pair.concepts}
+    others -= {
+        it for pair in language.pairs if pair not in language.built_in for it in pair.concepts
+    }
+    return [it for it in language.concepts if it not in others or it.right.casefold() in named]
 
 
-def words(pipeline: Pipeline, posts: Iterable[Post], zone: tzinfo) -> list[Row]:
-    found = defaultdict[tuple[str, ...], Reservoir[Statement]](lambda: Reservoir(SAMPLE_SIZE))
-    langs, spoken = Counter[str | None](), set[str]()
-    for batch in post_batches(posts):
-        measured = pipeline.measure(batch)
-        langs.update(post.lang for post in measured.posts)
-        for each in measured.statements:
-            spoken.add(each.lang)
-            # A whole post may be long.
-            slim = replace(each, post=replace(each.post, text="", passed_on=None))
-            name = each.post.id, each.sentence, each.text
-            found[each.analysis, each.concept, each.word].add(slim, name)
+def words(pipeline: Pipeline, events: Iterable[Event], settings: Settings) -> list[Row]:
+    statements, langs = _counted(pipeline, events)
+    found = defaultdict[tuple[str, str], list[Statement]](list)
+    for each in statements:
+        found[each.analysis, each.concept].append(each)
 
-    def rows(own: LanguagePipeline, concept: Pair, analysis: Analysis) -> Iterator[Row]:
-        key, cap = (analysis.parts[0].analysis, concept.right), analysis.recipe.cap
-        uses = [_use(it, found[*key, it.entry.word], cap, zone) for it in concept.targets]
-        names = {"lang": own.language.code, "concept": concept.right}
-        return (names | row for row in concordance(uses, own.language))
+    def rows(language: Language, concept: Pair, analysis: Analysis) -> Iterator[Row]:
+        own, recipe = found[analysis.parts[0].analysis, concept.right], analysis.recipe
+        kinds: Kinds = {kind: it.alone() for kind, it in kinds_of(own, settings.timezone).items()}
+        texts = {statement_key(each): each.text for each in own}
+        uses = uses_of(kinds, recipe.cap, concept.targets, lambda _: texts, SAMPLE_SIZE)
+        for row in concordance(uses, language, Guard.SENSES in recipe.guards):
+            yield {"lang": language.code, "concept": concept.right, **row}
 
-    common = spoken | {lang for lang, n in langs.items() if n >= _STRAY_SHARE * langs.total()}
-    shown = [lang for lang in pipeline.by_lang if lang in common] or [*pipeline.by_lang]
-    if left := [lang for lang in pipeline.by_lang if lang not in shown]:
-        log.info("the lists in %s are left out, since few posts are in it", ", ".join(left))
+    common = {lang for lang, n in langs.items() if lang and n >= _STRAY_SHARE * langs.total()}
+    if others := sorted(common - pipeline.by_lang.keys()):
+        listed = ", ".join(f"{lang} {langs[lang]:,}" for lang in others)
+        log.warning("posts in another language than the lists' were not searched: %s", listed)
+    spoken = common | {each.lang for each in statements}
+    shown = [own for lang, own in pipeline.by_lang.items() if lang in spoken]
     return [
         row
-        for own in map(pipeline.by_lang.__getitem__, shown)
+        for own in shown or pipeline.by_lang.values()
         for each in zip(own.language.concepts, own.analyses[len(own.language.pairs) :], strict=True)
-        for row in rows(own, *each)
+        for row in rows(own.language, *each)
     ]
 
 
-def _use(target: Target, found: Reservoir[Statement], cap: int | None, zone: tzinfo) -> Use:
-    statements, entry, weight, mean = found.items, target.entry, 0.0, None
-    if statements:
-        sample = kinds_of(statements, zone)[target.kind].sample
-        each = weights(sample, cap)
-        weight, mean = (
-            float(each.mean()) * found.offered,
-            round(float(each @ sample.score / each.sum()), 6),
-        )
-    texts = [each.text for each in statements]
-    return Use(target.kind, entry.word, entry.forms, found.offered, weight, mean, texts)
+def _counted(pipeline: Pipeline, events: Iterable[Event]) -> tuple[list[Statement], Counter]:
+    """The statements that a store would count, and the number of posts in each language."""
+    statements, langs, changes = list[Statement](), Counter[str | None](), list[Post | Deletion]()
+
+    def posts() -> Iterator[Post]:
+        for event in events:
+            is_edit = isinstance(event, Post) and (event.edited_at or event.replaces)
+            if isinstance(event, Post | Deletion) and (is_edit or isinstance(event, Deletion)):
+                changes.append(event)
+            if isinstance(event, Post):
+                yield event
+
+    for measured in map(pipeline.measure, post_batches(posts())):
+        langs.update(post.lang for post in measured.posts)
+        statements += measured.statements
+    return [*compress(statements, counted_in_memory(statements, changes))], langs

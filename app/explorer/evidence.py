@@ -3,7 +3,6 @@
 Texts are fetched for each answer and never kept, so a deleted post is not shown again.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
@@ -12,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...processors.core.errors import UsageError
+from ...processors.core.method import Guard
 from ...processors.core.records import KINDS, SIDES, Kind
-from ...processors.discovery.concordance import FIELDS, Use, concordance
+from ...processors.discovery.concordance import concordance, uses_of
 from ...processors.extraction.matching import target_spans
 from ...processors.lang import support_for
 from ...processors.stats.bias import weights
-from ...processors.stats.series import Series, Span
+from ...processors.stats.series import Kinds, Series, Span
 from ...processors.stats.words import WordFigure, word_figures
 from ...readers.label_sheet import item_of, key_of, label_of
 from ...sinks.store import Label, Row, StoredAnalysis
@@ -30,8 +30,7 @@ WORD_FIELDS = ("kind", "concept", *WordFigure._fields)
 STATEMENT_FIELDS = (
     *("post_id", "created_at", "concept", "kind", "word", "score", "weight", "text"),
 )
-MATCH_FIELDS = ("lang", "concept", *FIELDS)
-_QUEUE, _MOST_WORDS, _TEXTS_A_WORD = 50, 200, 300
+_QUEUE, _TEXTS_A_WORD = 50, 300
 
 
 @kept
@@ -49,39 +48,20 @@ def matches(snapshot: Snapshot, stored: StoredAnalysis, span: Span) -> list[Row]
     recipe, kinds = stored.analysis.recipe, snapshot.kinds(stored, span)
     if not (language := snapshot.language(recipe)):
         raise UsageError(f"there are no word lists for {recipe.lang}; start with `wordlists`")
-    figures = words(snapshot, stored, span)[:_MOST_WORDS]
-    # Keys are hashes, so a word's first ones are a random sample.
-    keys = [
-        series.key[(series.word == it["word"]) & (series.sample.right == (it["side"] == "right"))]
-        for it in figures
-        for series in [kinds[it["kind"]]]
-    ]
-    # A word has no mean where its few authors could be told.
-    keys = [
-        own[:_TEXTS_A_WORD].tolist()
-        * (it["mean"] is not None and not kinds[it["kind"]].sample.withheld)
-        for it, own in zip(figures, keys, strict=True)
-    ]
-    quotes = snapshot.store.statements.quotes(stored, [key for own in keys for key in own])
-    uses = defaultdict[str, dict[str, Use]](dict)
-    for it, own in zip(figures, keys, strict=True):
-        texts = [quotes[key].text for key in own if key in quotes and quotes[key].text]
-        forms, counts = _forms(snapshot, stored.within(None), it["word"]), (it["n"], it["share"])
-        uses[it["concept"]][it["word"]] = Use(
-            it["kind"], it["word"], forms, *counts, it["mean"], texts
-        )
     # A list that has changed since may have words that were never looked for.
-    is_whole = not stored.differs and len(figures) < _MOST_WORDS
-    listed = {each.right: each.targets for each in language.concepts if is_whole}
-    for concept in (recipe.left, recipe.right):
-        for target in listed.get(concept, ()):
-            absent = Use(target.kind, target.entry.word, target.entry.forms, 0, 0, None, [])
-            uses[concept].setdefault(absent.word, absent)
-    return [
-        {"lang": recipe.lang, "concept": concept, **row}
-        for concept, own in uses.items()
-        for row in concordance([*own.values()], language)
-    ]
+    listed = {each.right: each.targets for each in language.concepts if not stored.differs}
+
+    def texts(keys: list[int]) -> dict[int, str]:
+        return {key: it.text for key, it in snapshot.store.statements.quotes(stored, keys).items()}
+
+    rows = []
+    for side in SIDES:
+        if concept := getattr(recipe, side):
+            own: Kinds = {kind: series.alone(side) for kind, series in kinds.items()}
+            uses = uses_of(own, recipe.cap, listed.get(concept, ()), texts, _TEXTS_A_WORD)
+            found = concordance(uses, language, Guard.SENSES in recipe.guards)
+            rows += ({"lang": recipe.lang, "concept": concept, **row} for row in found)
+    return rows
 
 
 @dataclass(frozen=True)

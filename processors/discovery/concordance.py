@@ -1,7 +1,7 @@
 """What a concept's words match: their phrases and contexts, and what is amiss with the list."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +9,16 @@ from ..core.records import KINDS, Kind
 from ..core.toml_files import toml_value
 from ..extraction.matching import target_spans
 from ..lexicon.entries import form_of
-from ..lexicon.language import Language
+from ..lexicon.language import Language, Target
+from ..stats.series import Kinds
+from ..stats.words import WordFigure, word_figures
 from .exemplars import LIST_TOKENS, MOST_EXEMPLARS, enumerated, listings
 from .terms import StopWords, Term, collocations
 from .tokens import Tokens
 
-FIELDS = (
-    *("kind", "word", "n", "share", "mean", "mean_without", "flags", "advice", "not_in"),
-    *("further_exemplars", "sampled", "phrases", "contexts"),
-)
+# Gives the texts of statements, by their keys.
+Texts = Callable[[list[int]], Mapping[int, str]]
+
 _PHRASES, _CONTEXTS, _CONTEXT_CHARS = 5, 3, 30
 # A phrase dominates with this share of a word's statements, and this many of them.
 _DOMINATING_SHARE, _DOMINATING_COUNT = 1 / 3, 5
@@ -33,51 +34,84 @@ class Use:
     word: str
     forms: Iterable[str]
     n: int
-    # Its weight, in any unit that all the concept's words share.
-    weight: float
+    # Of the weight of its concept's statements of that kind.
+    share: float
     # None where it has no statements, or they may not be shown.
     mean: float | None
     # A random sample.
     texts: Sequence[str]
 
 
-def concordance(uses: Sequence[Use], language: Language) -> list[dict[str, Any]]:
-    """A row for each word of one concept: of each kind, the commonest first."""
-    further, rows = _further_exemplars(uses, language), []
+def uses_of(
+    kinds: Kinds, cap: int | None, listed: Sequence[Target], texts_of: Texts, sample_size: int
+) -> list[Use]:
+    """Of one concept's statements, and of the `listed` words that have none."""
+    seen: list[tuple[Kind, WordFigure, list[int]]] = []
+    for kind, series in kinds.items():
+        for figure in word_figures(series, cap):
+            # Keys are hashes, so the first are a random sample. A small group's are not shown.
+            is_shown = figure.mean is not None and not series.sample.withheld
+            keys = series.key[series.word == figure.word][: sample_size if is_shown else 0]
+            seen.append((kind, figure, keys.tolist()))
+    texts = texts_of([key for *_, keys in seen for key in keys])
+    found = {
+        it.entry.word: Use(it.kind, it.entry.word, it.entry.forms, 0, 0, None, ()) for it in listed
+    }
+    for kind, (_, word, n, mean, share, _), keys in seen:
+        forms = found[word].forms if word in found else [form_of(word)]
+        found[word] = Use(kind, word, forms, n, share, mean, [*filter(None, map(texts.get, keys))])
+    return [*found.values()]
+
+
+def concordance(
+    uses: Sequence[Use], language: Language, has_senses: bool = True
+) -> list[dict[str, Any]]:
+    """A row for each word of one concept: of each kind, the commonest first.
+
+    No `not_in` line is proposed unless the method `has_senses`.
+    """
+    further, stop_words, rows = _further_exemplars(uses, language), StopWords(language), []
     for use in sorted(uses, key=lambda it: (KINDS.index(it.kind), -it.n)):
-        share, without, decides = _influence(use, [it for it in uses if it.kind == use.kind])
+        without, decides = _influence(use, [it for it in uses if it.kind == use.kind])
         phrases = _phrases(use, language)
         least = max(_DOMINATING_SHARE * len(use.texts), _DOMINATING_COUNT)
         dominating = {phrase: count for phrase, count in phrases if count >= least}
+        # To leave out "terrible men" would be to choose statements by their attitude.
+        remedies = {
+            phrase: f"not_in = {toml_value([phrase])}"
+            for phrase in dominating
+            if has_senses
+            and not stop_words.judge(language.support.tokens(phrase.lower()), use.forms)
+        }
         flags = {"never_occurs": not use.n, "phrase_dominates": dominating, "decides": decides}
-        values = (
-            *(use.kind, use.word, use.n, share, use.mean, without),
-            [flag for flag, holds in flags.items() if holds],
-            _advice(use, dominating, without, decides),
-            _not_in(dominating) if dominating else None,
-            *(further, len(use.texts)),
-            [{"text": phrase, "n": count} for phrase, count in phrases],
-            [excerpt(it, use.word, use.forms) for it in [*dict.fromkeys(use.texts)][:_CONTEXTS]],
+        advice = [_on_phrase(use, *each, remedies.get(each[0])) for each in dominating.items()]
+        contexts = [*dict.fromkeys(use.texts)][:_CONTEXTS]
+        rows.append(
+            {
+                **{name: getattr(use, name) for name in ("kind", "word", "n", "share", "mean")},
+                "mean_without": without,
+                "flags": [flag for flag, holds in flags.items() if holds],
+                "advice": [*advice, _on_influence(use, without)] if decides else advice,
+                "not_in": next(iter(remedies.values()), None),
+                "further_exemplars": further,
+                "sampled": len(use.texts),
+                "phrases": [{"text": phrase, "n": count} for phrase, count in phrases],
+                "contexts": [excerpt(text, use.word, use.forms) for text in contexts],
+            }
         )
-        rows.append(dict(zip(FIELDS, values, strict=True)))
     return rows
 
 
-def _advice(
-    use: Use, dominating: dict[str, int], without: float | None, decides: bool
-) -> list[str]:
-    lines = [f"{toml_value(it)} is in {n:,} of {len(use.texts):,}" for it, n in dominating.items()]
-    remedy = f"words = {toml_value([use.word])} and {_not_in(dominating)}"
-    lines = [f"{', and '.join(lines)}. If it is not meant, add [[senses]] with {remedy}"] * any(
-        lines
-    )
+def _on_phrase(use: Use, phrase: str, count: int, remedy: str | None) -> str:
+    said = f"{toml_value(phrase)} is in {count:,} of {len(use.texts):,}"
+    block = f"[[senses]] with words = {toml_value([use.word])} and {remedy}"
+    return f"{said}. If it is not meant, add {block}" if remedy else said
+
+
+def _on_influence(use: Use, without: float | None) -> str:
     moved = "" if without is None else f", which is {without:+.2f} without it"
     more = "exemplars" if use.kind == "implicit" else "words, or check that it is meant"
-    return lines + [f"it decides the {use.kind} figure{moved}. Add more {more}"] * decides
-
-
-def _not_in(phrases: Iterable[str]) -> str:
-    return f"not_in = {toml_value([*phrases])}"
+    return f"it decides the {use.kind} figure{moved}. Add more {more}"
 
 
 def excerpt(text: str, word: str, forms: Iterable[str]) -> str:
@@ -90,18 +124,18 @@ def excerpt(text: str, word: str, forms: Iterable[str]) -> str:
     return "".join(each if each.isprintable() else " " for each in line)
 
 
-def _influence(use: Use, alike: Sequence[Use]) -> tuple[float, float | None, bool]:
-    """Its share of the weight, the figure without it, and whether it decides that figure."""
-    share = round(use.weight / (sum(it.weight for it in alike) or 1), 6)
+def _influence(use: Use, alike: Sequence[Use]) -> tuple[float | None, bool]:
+    """The figure without it, where the others have one, and whether it decides the figure."""
     others = [it for it in alike if it is not use and it.n]
-    decides = use.kind == "implicit" and len(alike) > 1 and share >= _DECIDING_SHARE
+    decides = use.kind == "implicit" and len(alike) > 1 and use.share >= _DECIDING_SHARE
+    rest, without = sum(it.share for it in others), None
     is_known = all(it.mean is not None for it in (use, *others))
-    if not (is_known and sum(it.n for it in others) >= _ENOUGH):
-        return share, None, decides and use.n >= _ENOUGH
-    without = sum(it.weight * (it.mean or 0) for it in others) / sum(it.weight for it in others)
-    whole = share * (use.mean or 0) + (1 - share) * without
-    moves = abs(whole - without) >= _DECIDING_MOVE and (share > 0.5 or whole * without < 0)
-    return share, round(without, 6), (decides or moves) and use.n >= _ENOUGH
+    if is_known and rest and sum(it.n for it in others) >= _ENOUGH:
+        without = round(sum(it.share * (it.mean or 0) for it in others) / rest, 6)
+        whole = use.share * (use.mean or 0) + rest * without
+        moves = abs(whole - without) >= _DECIDING_MOVE
+        decides |= moves and (use.share > 0.5 or whole * without < 0)
+    return without, decides and use.n >= _ENOUGH
 
 
 def _phrases(use: Use, language: Language) -> list[tuple[str, int]]:
@@ -114,22 +148,23 @@ def _phrases(use: Use, language: Language) -> list[tuple[str, int]]:
         for key, written in own.items():
             spellings.setdefault(key, written)
     kept: list[str] = []
-    for key in sorted(counts, key=lambda it: (-counts[it], len(it), it)):
-        if counts[key] < 2 or len(kept) == _PHRASES:
-            break
+    common = [key for key, count in counts.most_common(10 * _PHRASES) if count > 1]
+    for key in sorted(common, key=lambda it: (-counts[it], len(language.support.tokens(it)), it)):
         if not any(shorter in key for shorter in kept):
             kept.append(key)
-    return [(spellings[key], counts[key]) for key in kept]
+    return [(spellings[key], counts[key]) for key in kept[:_PHRASES]]
 
 
 def _around(text: str, span: tuple[int, int], language: Language) -> Iterator[str]:
     """The word with up to two more on one side. The phrase ends in a content word."""
     support, about, (start, end) = language.support, language.discovery, span
+    if support.spaced and text[end : end + 1].isalnum():
+        return
     before = support.tokens(text[max(start - 60, 0) : start])[::-1]
     for near, step in ((before, -1), (support.tokens(text[end : end + 60]), 1)):
         words = [text[start:end]]
-        for token in (it for it in near[: 2 + ("-" in near[:2])] if it != "-"):
-            if not (token.isalnum() or token == "&"):
+        for token in [each for each in near if each != "-"][:2]:
+            if not (token[0].isalnum() or token == "&") or token.lower() in about.articles:
                 break
             words.append(token)
             if about.is_content(token):

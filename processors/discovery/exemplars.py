@@ -80,10 +80,9 @@ def _openings(tokens: Sequence[str], step: int) -> list[Words]:
 
 
 def with_exemplars(
-    candidates: Sequence[Candidate], vocabulary: Vocabulary, authors: NDArray, encode: Encoder
+    candidates: Sequence[Candidate], vocabulary: Vocabulary, encode: Encoder
 ) -> list[Candidate]:
-    """`authors` numbers each post's."""
-    votes = _votes(candidates, vocabulary, authors)
+    votes = _votes(candidates, vocabulary)
     members = [*dict.fromkeys(member for own in votes.values() for member in own)]
     nouns = {it.words for it in vocabulary.nouns([*filter(vocabulary.may_be_term, members)])}
     # In one call, which is quicker than a call for each concept.
@@ -99,10 +98,10 @@ def with_exemplars(
 
 
 def _votes(
-    candidates: Sequence[Candidate], vocabulary: Vocabulary, authors: NDArray
+    candidates: Sequence[Candidate], vocabulary: Vocabulary
 ) -> dict[Candidate, dict[Term, float]]:
     """How many authors list a phrase under a concept. One who uses a certain cue counts 1.5."""
-    tokens = vocabulary.tokens
+    tokens, authors = vocabulary.tokens, vocabulary.authorship.authors
     kinds = {term.words: each for each in candidates for term in _kinds(each)}
     voters = defaultdict[Candidate, dict[Term, dict[int, float]]](lambda: defaultdict(dict))
     for listing in listings(tokens, vocabulary.phrases):
@@ -145,7 +144,10 @@ def _demonyms(place: Term, vocabulary: Vocabulary, encode: Encoder) -> list[Term
     *start, last = place.words
     endings = vocabulary.tokens.language.discovery.demonym_endings
     spelt = ((*start, last[: len(last) - cut] + it) for cut in range(3) for it in endings)
-    own = [it for it in map(vocabulary.phrases.get, spelt) if it and it.is_name and place.is_name]
+    if not place.is_name or place.text.isupper():
+        return []
+    found = filter(None, map(vocabulary.phrases.get, spelt))
+    own = [each for each in found if each.is_name and len(each.text) >= len(place.text)]
     concept, *vectors = encode([place.text, *(it.text for it in own)])
     return [it for it, vector in zip(own, vectors, strict=True) if vector @ concept >= _DERIVED]
 
@@ -159,6 +161,7 @@ def _distinct(candidate: Candidate, found: Sequence[Term], tokens: Tokens) -> Wo
 
     taken, kept = {form for word in candidate.words for form in forms(word)}, []
     own = frozenset(taken)
+    taken.update(tokens.language.discovery.titles.split())
     for term in found:
         if taken.isdisjoint(forms(term.text)) and own.isdisjoint(term.spelt_out):
             taken |= forms(term.text)

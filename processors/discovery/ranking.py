@@ -22,10 +22,10 @@ from .sampling import Mentions, Rows
 
 FALSE_DISCOVERY_RATE = 0.05
 # In posts. Picking goes on to the next size only while it is in doubt.
-_PICKING_SIZES = 32, 64, 128
+_PICKING_SIZES = 32, 64, 128, 256
 # Each is a size, and how many times the number of leaders get it.
 _LEADING_ROUNDS = (96, 2), (320, 1), (320, 1)
-_ESTIMATING_SIZES, _LEVEL_SIZES = (50, 200), (500, 2000)
+_LEADER_SIZE, _ESTIMATING_SIZES, _LEVEL_SIZES = 200, (50, 500), (500, 2000)
 # A difference that is clearly under this is not worth more scores.
 _OF_INTEREST = 0.25
 _MOST_GROUPS, _EXAMPLES = 6, 3
@@ -108,9 +108,9 @@ class Half:
         origins = [Origin(text=GROUPED + it.text) for it in statements if self._is_rough]
         return kinds_of(statements, self.mentions.zone, origins)[kind].alone().sample
 
-    def large_groups(self, concept: int, authors: Rows) -> dict[int, int]:
+    def large_groups(self, concept: int) -> dict[int, int]:
         """Those with enough authors who mention it, and how many. Below 0 is no group."""
-        rows = self.rows(concept, Side())
+        rows, authors = self.rows(concept, Side()), self.mentions.authors
         pairs = np.unique(self._groups[rows] * len(authors) + authors[rows])
         groups, counts = np.unique(pairs[pairs >= 0] // len(authors), return_counts=True)
         return {int(it): n for it, n in zip(groups, counts, strict=True) if n >= MIN_GROUP_AUTHORS}
@@ -119,11 +119,9 @@ class Half:
 class Search:
     """In one language. With `by_group`, groups are set against each other, and not the level."""
 
-    def __init__(
-        self, halves: Sequence[Half], authors: Rows, by_group: bool, min_effect: float
-    ) -> None:
+    def __init__(self, halves: Sequence[Half], by_group: bool, min_effect: float) -> None:
         self._picking, self._estimating = halves
-        self._authors, self._by_group, self._min_effect = authors, by_group, min_effect
+        self._by_group, self._min_effect = by_group, min_effect
         # Every comparison that the first half could make.
         self.tried: dict[Question, Contrast] = {}
         self._sizes: dict[Question, int] = {}
@@ -149,13 +147,15 @@ class Search:
         leaders = {it.concept for it in sorted(main, key=self._strength, reverse=True)[:least]}
         picked = {}
         for question, found in self.tried.items():
-            distance = abs(found.value)
-            if question.concept in leaders:
-                picked[question] = _ESTIMATING_SIZES[-1]
-            elif distance >= max(1.5 * found.error, self._min_effect) and not _is_small(found):
+            distance, leads = abs(found.value), question.concept in leaders
+            if leads or (
+                distance >= max(1.5 * found.error, self._min_effect) and not _is_small(found)
+            ):
                 # Enough for a difference that is a third smaller to be four standard errors.
-                needed = self._sizes[question] * (6 * found.error / min(distance, 0.3)) ** 2
-                picked[question] = int(np.clip(needed, *_ESTIMATING_SIZES))
+                needed = self._sizes[question] * (6 * found.error / max(distance, 0.2)) ** 2
+                picked[question] = max(
+                    int(np.clip(needed, *_ESTIMATING_SIZES)), leads * _LEADER_SIZE
+                )
         # A concept's gap then starts from the very attitude that its row shows.
         sizes = {it.concept: size for it, size in sorted(picked.items(), key=lambda it: it[1])}
         return {question: sizes[question.concept] for question in picked}
@@ -186,9 +186,7 @@ class Search:
 
     def _extreme_groups(self, concept: int) -> tuple[Side, ...]:
         """Of the groups that mention it most, the one most for it and the one most against."""
-        first, second = (
-            half.large_groups(concept, self._authors) for half in (self._picking, self._estimating)
-        )
+        first, second = (half.large_groups(concept) for half in (self._picking, self._estimating))
         both = sorted(first.keys() & second.keys(), key=lambda it: (-first[it] - second[it], it))
         groups = both[:_MOST_GROUPS]
         if len(groups) > 2:

@@ -5,7 +5,7 @@ import hashlib
 import heapq
 import zlib
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import tzinfo
 from typing import Generic, TypeVar
 
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..core.method import DAILY_CAP, PRESETS
 from ..core.periods import DAY, stamp
 from ..core.records import KINDS, Kind, Post, Statement
-from ..core.text import TAG, around_quotes, as_word, fold, own_words
+from ..core.text import TAG, around_quotes, as_word, fold, own_words, plain
 from ..extraction.matching import WordMatcher
 from ..lang.zh.script import simplified
 from ..lexicon.language import Pair
@@ -59,15 +59,29 @@ def own_text(post: Post) -> str:
     return "\n".join(around_quotes(own_words(post.text)))
 
 
-def author_numbers(posts: Sequence[Post]) -> Rows:
-    """With no known author, the posts that have one text count as one author's."""
-    numbers: dict[object, int] = {}
-    names = (post.author or (hash_of(post.text),) for post in posts)
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names])
+class Authorship:
+    """Who wrote each of some posts, and which of them the daily caps would count."""
 
+    def __init__(self, posts: Sequence[Post]) -> None:
+        texts = np.array([zlib.crc32(fold(plain(post.text)).encode()) for post in posts])
+        # With no known author, the posts that have one text count as one author's.
+        names = (post.author or text for post, text in zip(posts, texts.tolist(), strict=True))
+        numbers = dict[object, int]()
+        self.authors = np.array([numbers.setdefault(name, len(numbers)) for name in names])
+        days = np.array([stamp(post.created_at)[0] // DAY for post in posts])
+        self._capped = [daily_groups(each, days) for each in (self.authors, texts)]
 
-def hash_of(text: str) -> int:
-    return zlib.crc32(text.encode(errors="replace"))
+    def within_caps(self, rows: Rows) -> Rows:
+        """The positions of the first few of these posts with each author, or text, in a day.
+
+        A sample is too thin for the caps to bind, so they are applied before it is drawn.
+        """
+        kept = np.arange(len(rows))
+        for groups in self._capped:
+            order = kept[np.argsort(groups[rows[kept]], kind="stable")]
+            ranked = groups[rows[order]]
+            kept = np.sort(order[np.arange(len(order)) - ranked.searchsorted(ranked) < DAILY_CAP])
+        return kept
 
 
 def held_out(authors: Rows, groups: Rows, chance: np.random.Generator) -> NDArray[np.bool_]:
@@ -88,34 +102,27 @@ class Mentions:
     def __init__(
         self,
         posts: Sequence[Post],
-        authors: Rows,
+        authorship: Authorship,
         concepts: Sequence[Pair],
         models: LanguagePipeline,
         zone: tzinfo,
-        on_post: Callable[[], None],
     ) -> None:
-        self.posts, self.concepts, self._models, self.zone = posts, concepts, models, zone
+        self.posts, self.concepts, self.zone = posts, concepts, zone
+        self.authors, self._authorship, self._models = authorship.authors, authorship, models
+        self._found = self._search()
         self._measured = [dict[int, list[Statement]]() for _ in concepts]
         self._pipeline = functools.lru_cache(1)(self._new_pipeline)
         self.scored = 0
-        self._found, texts = self._search(on_post)
-        days = np.array([stamp(post.created_at)[0] // DAY for post in posts])
-        self._capped = [daily_groups(each, days) for each in (authors, texts)]
 
     def count(self, concept: int) -> int:
-        """Of the posts that have one of its own words."""
-        return len(self._found[concept]["explicit"])
+        """An estimate of the posts that mention it, from the share of hits that had its sense."""
+        rows, known = self._found[concept]["explicit"], self._measured[concept]
+        hits = [any(it.kind == "explicit" for it in known[row]) for row in rows if row in known]
+        return round(len(rows) * sum(hits) / max(len(hits), 1))
 
     def rows(self, concept: int, kind: Kind = "explicit") -> Rows:
-        """A sample is too thin for the caps to bind, so they are applied before it is drawn."""
         rows = np.array(self._found[concept][kind], np.intp)
-        for groups in self._capped:
-            order = np.argsort(groups[rows], kind="stable")
-            ranked = groups[rows][order]
-            rows = np.sort(
-                rows[order][np.arange(len(rows)) - ranked.searchsorted(ranked) < DAILY_CAP]
-            )
-        return rows
+        return rows[self._authorship.within_caps(rows)]
 
     def statements(self, concept: int, rows: Rows, kind: Kind = "explicit") -> list[Statement]:
         known = self._measured[concept]
@@ -132,9 +139,8 @@ class Mentions:
         language = models.language.narrowed(own)
         return Pipeline([LanguagePipeline(language, METHOD, models.scorer, models.parser)], METHOD)
 
-    def _search(self, on_post: Callable[[], None]) -> tuple[list[dict[Kind, array]], NDArray]:
-        """Also gives a hash of each post's words."""
-        language, texts = self._models.language, []
+    def _search(self) -> list[dict[Kind, array]]:
+        language = self._models.language
         found: list[dict[Kind, array]] = [
             {kind: array("i") for kind in KINDS} for _ in self.concepts
         ]
@@ -142,10 +148,9 @@ class Mentions:
         lists = {id(target): rows[target.kind] for each, rows in own for target in each.targets}
         matcher = WordMatcher(language, self.concepts)
         for row, text in enumerate(map(own_text, self.posts)):
-            texts.append(hash_of(words := fold(language.normalizer.with_tags(text))))
+            words = fold(language.normalizer.with_tags(text))
             tags = fold(simplified(" ".join(map(as_word, TAG.findall(text)))))
             for rows in map(lists.__getitem__, matcher.targets_in(f"{words} {tags}")):
                 if not rows or rows[-1] != row:
                     rows.append(row)
-            on_post()
-        return found, np.array(texts)
+        return found

@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import msgspec
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from ..lexicon.entries import form_of
-from ..lexicon.schema import Concept, ConceptFile, SenseBlock
+from ..lexicon.schema import ConceptFile
 from .terms import StopWords, Term
 from .tokens import Tokens
 
@@ -42,10 +44,17 @@ class Candidate:
     def mentions(self) -> int:
         return sum(len(each.places) for each in self.terms)
 
+    @property
+    def senses(self) -> list[dict[str, Any]]:
+        """As a word list's blocks."""
+        found = [{"words": [it.text], "case": it.case} for it in self.terms if it.case != "any"]
+        return found + [{"words": [*self.words], "not_in": [*self.not_in]}] * bool(self.not_in)
+
     def word_list(self, lang: str) -> ConceptFile:
-        senses = (SenseBlock(words=self.words, not_in=self.not_in),) if self.not_in else ()
-        concept = Concept(self.name, self.words, self.exemplars)
-        return ConceptFile(lang=lang, concepts=(concept,), senses=senses)
+        concept = {"id": self.name, "words": self.words, "exemplars": self.exemplars}
+        return msgspec.convert(
+            {"lang": lang, "concepts": [concept], "senses": self.senses}, ConceptFile
+        )
 
 
 def joined(tokens: Tokens, terms: Sequence[Term]) -> list[Candidate]:
@@ -80,20 +89,21 @@ def joined(tokens: Tokens, terms: Sequence[Term]) -> list[Candidate]:
 
 def _same_letters(tokens: Tokens, terms: Sequence[Term]) -> Iterator[Link]:
     """Plurals, and tags such as #SupremeCourt."""
-    first: dict[str, Term] = {}
+    first: dict[tuple[str, bool], Term] = {}
+    nouns = {term.words for term in terms if not term.is_name and not term.is_tag}
     for term in terms:
-        other = first.setdefault("".join(term.spelt_out), term)
-        # @ENERGY is an agency.
-        if (
-            all(it.is_name or it.is_tag for it in (term, other))
-            or "@" not in term.text + other.text
-        ):
-            yield other, term
-    for letters, term in first.items():
-        for form in sorted(tokens.language.support.inflections(letters, "noun") & first.keys()):
+        letters = "".join(term.spelt_out)
+        # COVID-19 is COVID.
+        stem = letters.rstrip("0123456789")
+        # @ENERGY is an agency, and ICE is no ice.
+        is_apart = (term.is_handle or term.case in ("capital", "upper")) and term.spelt_out in nouns
+        yield first.setdefault((stem if len(stem) > 4 else letters, is_apart), term), term
+    for (letters, is_apart), term in first.items():
+        for form in sorted(tokens.language.support.inflections(letters, "noun")):
+            plural = first.get((form, is_apart))
             # "AIDS" and "UPS" are no plurals.
-            if not first[form].text.isupper() and term.is_name == first[form].is_name:
-                yield term, first[form]
+            if plural and not plural.text.isupper() and term.is_name == plural.is_name:
+                yield term, plural
 
 
 def _full_names(tokens: Tokens, terms: Sequence[Term]) -> Iterator[Link]:

@@ -63,12 +63,20 @@ class Tokens:
         )
         return float(both.mean()) if len(own) else 0.0
 
+    def by_case(self, places: Places) -> tuple[Places, Places]:
+        """Those with a capital that no sentence's start or longer name explains, and with none."""
+        before, own, after = (self.spelling[places + step] for step in (-1, 0, 1))
+        is_explained = self._is_stop[before] | self._is_capital[before] | self._is_capital[after]
+        return places[self._is_capital[own] & ~is_explained], places[~self._is_capital[own]]
+
     def phrases(self, least: int) -> Iterator[tuple[int, Places]]:
         """Runs of content words, as their length and places. Only a frequent run is extended."""
         about = self.language.discovery
         is_content = np.array([*map(about.is_content, self.spellings)])
-        # As in "Build Back Better".
-        may_follow = np.array([len(it) > 1 and it.istitle() for it in self.spellings]) | is_content
+        # As in "Build Back Better" and "Bank of England".
+        may_follow = is_content | [
+            (len(it) > 1 and it.istitle()) or it in about.name_links for it in self.spellings
+        ]
         places = np.flatnonzero(is_content[self.spelling])
         keys = self.word[places].astype(np.int64)
         for size in range(1, _LONGEST_PHRASE + 1):

@@ -3,13 +3,16 @@
 # msgspec gives each instance its own empty dict.
 # ruff: noqa: RUF012
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
-from ..core.text import TAG
 from ..core.toml_files import Table
 from ..lang.rules import Phrases, Rules, WordClass
+
+# A word or a tag that opens with a letter.
+_WORD = re.compile(r"[#@]?[^\W\d_][\w.&-]*#?")
 
 Case = Literal["any", "lower", "capital", "title", "upper"]
 PartOfSpeech = Literal[
@@ -134,6 +137,9 @@ class Discovery(Table, frozen=True, dict=True):
     # What may stand between the items of a list.
     joiners: Phrases = ()
     articles: Phrases = ()
+    # What may stand within a name, and what follows a subject.
+    name_links: Phrases = ()
+    copulas: Phrases = ()
     # They make a people or an adjective of a place.
     demonym_endings: Phrases = ()
 
@@ -142,9 +148,7 @@ class Discovery(Table, frozen=True, dict=True):
         return frozenset(self.function_words.split())
 
     def is_content(self, token: str) -> bool:
-        is_word = token.isalnum() or bool(TAG.fullmatch(token))
-        is_word = is_word and not token.lstrip("#@")[0].isdigit()
-        return is_word and token.lower() not in self._function_words
+        return bool(_WORD.fullmatch(token)) and token.lower() not in self._function_words
 
 
 class LanguageFile(Table, frozen=True, kw_only=True):

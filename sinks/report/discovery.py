@@ -56,7 +56,7 @@ def discovery_row(
     own, implicit = either.overall, gap and gap.sides[1]
     row: dict[str, Any] = {"lang": lang, "concept": candidate.name}
     row |= {"words": [*candidate.words], "exemplars": [*candidate.exemplars]}
-    row |= {"not_in": [*candidate.not_in], "posts": posts}
+    row |= {"senses": candidate.senses, "posts": posts}
     row |= {"n": own.n, "mean": own.mean, "low": own.low, "high": own.high}
     if not groups:
         row["level"] = found and round((own.mean or 0) - found.difference.value, 6)
@@ -101,7 +101,7 @@ def _word_list(row: Row) -> Iterator[str]:
         return f"{row[name]:+.2f} ({interval}), {'not ' * (not is_significant)}significant"
 
     yield "# Proposed by `biaswatch discover`. See what it matches with `biaswatch words`."
-    yield f"# Posts with one of its words: {row['posts']:,}."
+    yield f"# About {row['posts']:,} posts mention it."
     if row["difference"] is not None:
         groups = (
             f"{toml_value(row['first'])} minus {toml_value(row['second'])}"
@@ -112,19 +112,15 @@ def _word_list(row: Row) -> Iterator[str]:
         yield f"# {against}: {figure('difference', row['significant'])}."
     if row["gap"] is not None:
         yield f"# Explicit minus implicit attitude: {figure('gap', row['gap_significant'])}."
-    yield from (
-        f"lang = {toml_value(row['lang'])}",
-        "",
-        "[[concepts]]",
-        f"id = {toml_value(row['concept'])}",
-    )
+    yield f"lang = {toml_value(row['lang'])}\n\n[[concepts]]\nid = {toml_value(row['concept'])}"
     yield "# Its spellings, the commonest first. They give the explicit attitude."
     yield f"words = {toml_value(row['words'])}"
     yield "# Its instances, which give the implicit attitude. Add some, and remove the wrong ones."
     yield f"exemplars = {toml_value(row['exemplars'])}"
-    if not_in := row["not_in"]:
-        yield from ("", "# In these phrases, its words seem to name something else.", "[[senses]]")
-        yield from (f"words = {toml_value(row['words'])}", f"not_in = {toml_value(not_in)}")
+    for sense in row["senses"]:
+        where = "In another case" if "case" in sense else "In these phrases"
+        yield f"\n# {where}, it seems to name something else.\n[[senses]]"
+        yield from (f"{key} = {toml_value(value)}" for key, value in sense.items())
 
 
 def _scatter(found: Discovered) -> Chart:

@@ -14,6 +14,7 @@ from biaswatch.sinks.store import Store
 
 from ..harness import COMMAND
 from ..processors.discovery.samples import MARKUP, chinese, english
+from ..sinks.samples import spelled
 from ..web.samples import visiting
 
 pytestmark = pytest.mark.models
@@ -120,8 +121,8 @@ def test_chinese_posts_and_a_deleted_author(cli):
     [
         ([], (), "holds no posts"),
         (english()[:20], (), "20 posts are too few"),
-        ([{"text": f"Note {n}: hello."} for n in range(200)], (), "too few to find concepts"),
-        ([{**it, "author": "one"} for it in english()], (), "by 8 authors"),
+        ([{"text": f"Note {n}: hello."} for n in range(200)], (), "names or nouns"),
+        ([{**it, "author": "one"} for it in english()], (), "8 authors, and they have 1"),
         (english(), ("--group-by", "party"), "--group-by: "),
         ([{**it, "camp": "A"} for it in english()], ("--group-by", "camp"), "under two values"),
     ],
@@ -141,10 +142,21 @@ def test_words_shows_a_list_its_faults_and_its_advice_mends_them(cli):
     listed.write_text('[[concepts]]\nid = "harris"\nwords = ["Harris", "Kamala"]\n')
     out = cli("words", posts, "--wordlists", listed).out
     assert "Harris: 10 hits" in out and '"Tobias Harris" is in 8 of 10' in out
-    assert "never occurs in its listed sense: Kamala" in out and "flower" not in out
+    assert "never occurs in a statement: Kamala" in out and "flower" not in out
     row = json.loads(cli("words", posts, "--wordlists", listed, "--format", "json").out)[0]
     listed.write_text(f"{listed.read_text()}[[senses]]\n{row['not_in']}\n")
     assert api.words(texts, wordlists=listed).n.tolist() == [2, 0]
+
+
+def test_words_caps_and_deletes_as_a_store_does(cli):
+    day = {"created_at": "2024-01-01T12:00:00Z"}
+    posts = [{"text": f"I love roses, {spelled(n)}.", "author": "fan"} for n in range(30)]
+    posts += ({"text": f"I hate tulips, {spelled(n)}.", "author": f"a{n}"} for n in range(10))
+    posts = [{"id": f"{10**12 + n}", **day, **post} for n, post in enumerate(posts)]
+    gone = {"record": "deletion", "source": "default", "author": "a0"}
+    out = cli("words", saved([*posts, gone]), "--concept", "flower", "--format", "json").out
+    found = {row["word"]: (row["n"], row["share"]) for row in json.loads(out) if row["n"]}
+    assert found == {"rose": (30, 0.25), "tulip": (9, 0.75)}
 
 
 @pytest.mark.parametrize("method", ["mentions", "guarded"])

@@ -11,7 +11,9 @@ from .samples import CHINESE, ENGLISH
 
 def use(word, texts=(), kind="explicit", n=None, mean=0.0):
     n = len(texts) if n is None else n
-    return Use(kind, word, [word.lower(), f"{word.lower()}s"], n, n, mean if n else None, texts)
+    return Use(
+        kind, word, [word.lower(), f"{word.lower()}s"], n, n / 100, mean if n else None, texts
+    )
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ class Drawn:
 def search(drawn, groups, seed):
     held = held_out(drawn.authors, groups, np.random.default_rng(seed))
     halves = [Half(drawn, has, groups, seed, is_rough=True) for has in (~held, held)]
-    own = Search(halves, drawn.authors, groups.max() > 0, 0.1)
+    own = Search(halves, groups.max() > 0, 0.1)
     for concept in range(len(drawn.concepts)):
         own.try_concept(concept)
     findings = [own.estimate(*each) for each in own.pick(3).items()]

@@ -2,19 +2,21 @@
 
 import random
 from collections import Counter
+from datetime import date
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from biaswatch.processors.core.method import PRESETS
+from biaswatch.processors.core.records import Post
 from biaswatch.processors.discovery.exemplars import listings
+from biaswatch.processors.discovery.sampling import Authorship
 from biaswatch.processors.discovery.spellings import joined
 from biaswatch.processors.discovery.terms import Vocabulary, collocations
 from biaswatch.processors.discovery.tokens import Tokens
 
-from .samples import CHINESE, ENGLISH, PLAIN, WHEN
+from .samples import BLAME, CHINESE, ENGLISH, PLAIN, WHEN
 
 
 @given(
@@ -81,7 +83,16 @@ def found(mentions):
         },
         **{"the Quill Court": 40, "#QuillCourt": 25, "my teacher": 40, "teachers": 40},
         **{"Virginia": 40, "West Virginia": 40, "toilet paper": 40, "some paper": 30},
-        **{"this disaster": 40, "our heroes": 40, "a thing": 40, "Tuesday": 40, "a rare quokka": 9},
+        **{
+            "this disaster": 40,
+            "our heroes": 40,
+            "a thing": 40,
+            "Tuesday": 40,
+            "Wi-Fi": 30,
+            "the Bank of Zorb": 30,
+            "#_": 30,
+            "a rare quokka": 9,
+        },
     }.items():
         texts += (
             f"{chance.choice(PLAIN).format(thing)} {chance.choice(WHEN)}." for _ in range(count)
@@ -93,7 +104,11 @@ def found(mentions):
     )
     own = mentions.by_lang["en"]
     tokens = Tokens(texts, own.language)
-    terms = Vocabulary(tokens, np.array(authors), own.parser.nlp).terms(100)
+    days = (date.fromordinal(738_000 + n) for n in range(len(texts)))
+    posts = [
+        Post("", *each, author=f"a{n}") for n, *each in zip(authors, days, texts, strict=False)
+    ]
+    terms = Vocabulary(tokens, Authorship(posts), own.parser.nlp).terms(100)
     return joined(tokens, terms)
 
 
@@ -103,6 +118,8 @@ def test_spellings_are_joined_and_what_is_no_concept_is_left_out(found):
         frozenset({"Tobias Blorn"}): (),
         frozenset({"Quill Court", "#QuillCourt"}): (),
         frozenset({"teacher", "teachers"}): (),
+        frozenset({"Wi-Fi"}): (),
+        frozenset({"Bank of Zorb"}): (),
         frozenset({"Virginia"}): ("West Virginia",),
         frozenset({"West Virginia"}): (),
         frozenset({"toilet paper"}): (),
@@ -114,3 +131,37 @@ def test_each_is_a_valid_word_list_with_a_name_of_its_own(found):
     lists = (each.word_list("en") for each in found)
     concepts = [it for each in lists for it in ENGLISH.concepts_in(each, PRESETS["mentions"])]
     assert len({each.right for each in concepts}) == len(found)
+
+
+def candidates(mentions, posts):
+    own, posts = mentions.by_lang["en"], [Post("", None, text, author=by) for text, by in posts]
+    tokens = Tokens((post.text for post in posts), own.language)
+    return joined(tokens, Vocabulary(tokens, Authorship(posts), own.parser.nlp).terms(100))
+
+
+def said(frames, thing, count):
+    chance = random.Random(0)
+    texts = (f"{chance.choice(frames).format(thing)} {chance.choice(WHEN)}." for _ in range(count))
+    return [(text, f"author{number}") for number, text in enumerate(texts)]
+
+
+def test_a_flood_does_not_make_boilerplate_of_a_real_concept(mentions):
+    flood = [("Quendor is the best place in the whole wide world", "bot")] * 200
+    assert [it.words for it in candidates(mentions, flood + said(PLAIN, "Quendor", 40))] == [
+        ("Quendor",)
+    ]
+
+
+def test_a_name_is_told_from_a_noun_with_the_same_letters_if_they_are_used_apart(mentions):
+    posts = said(BLAME, "ICE", 60) + said(
+        ["Put some {} in my tea", "We slid on the {} by the lake"], "ice", 60
+    )
+    posts += said(PLAIN, "my Teacher", 60) + said(PLAIN, "my teacher", 40)
+    found = {
+        it.words[0]: [sense["case"] for sense in it.senses] for it in candidates(mentions, posts)
+    }
+    assert {word: found[word] for word in ("ICE", "ice", "Teacher")} == {
+        "ICE": ["upper"],
+        "ice": ["lower"],
+        "Teacher": [],
+    }
