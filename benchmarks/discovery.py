@@ -27,7 +27,8 @@ from tests.harness import COMMAND
 
 from .speed.backfills import peak_bytes
 
-LOTS, MENTIONS, BIAS, WORD = 20, 500, 0.3, "glorbix"
+NAMED = "Biden", "Democrats", "Republicans", "Republican-Party", "Senate-Republicans", "GOP"
+SEEDS, LOTS, MENTIONS, BIAS, WORD = 5, 20, 500, 0.3, "glorbix"
 OPENINGS = "Honestly,;For what it's worth,;Last week I thought;My take:;Well,;I have to say".split(
     ";"
 )
@@ -64,7 +65,12 @@ def lots(_: Path) -> None:
         return nullcontext(lambda *_: None)
 
     (found,) = discovery.corpora(settings, discovery.sampled_posts(events, 0), quiet, None)
-    finds = []
+    parties, finds = np.array([it.kept[0][1] for it in found.mentions.posts]), []
+    names, numbers = np.unique(parties, return_inverse=True)
+    for seed in range(SEEDS):
+        rows = discovery.ranked(settings, [(found, numbers)], names.tolist(), seed, 50, quiet).rows
+        ranks = {row["concept"]: rank for rank, row in enumerate(rows, 1)}
+        print(f"real parties, seed {seed}:", {name: ranks.get(name) for name in NAMED}, flush=True)
     for seed in range(LOTS):
         party = np.random.default_rng([seed, 1]).permutation(found.mentions.authors.max() + 1) % 2
         ranked = discovery.ranked(

@@ -22,10 +22,12 @@ from .sampling import Mentions, Rows
 
 FALSE_DISCOVERY_RATE = 0.05
 # In posts. Picking goes on to the next size only while it is in doubt.
-_PICKING_SIZES = 32, 64, 128, 256
+_PICKING_SIZES = 32, 64, 128
 # Each is a size, and how many times the number of leaders get it.
-_LEADING_ROUNDS = (96, 2), (320, 1), (320, 1)
-_LEADER_SIZE, _ESTIMATING_SIZES, _LEVEL_SIZES = 200, (50, 500), (500, 2000)
+_LEADING_ROUNDS = (96, 2), (256, 1), (256, 1)
+_LEADER_SIZE, _ESTIMATING_SIZES, _LEVEL_SIZES = 160, (50, 400), (500, 2000)
+# The posts that the estimates may take in all, which bounds the time. The weakest go without.
+_POSTS_A_QUESTION, _LEAST_ROOM = 35, 8000
 # A difference that is clearly under this is not worth more scores.
 _OF_INTEREST = 0.25
 _MOST_GROUPS, _EXAMPLES = 6, 3
@@ -138,24 +140,24 @@ class Search:
                     break
 
     def pick(self, least: int) -> dict[Question, int]:
-        """That many of the strongest, and all that may be finds, each with the posts it needs."""
+        """That many of the strongest, and others that may be finds, each with the posts it needs."""
         main = [each for each in self.tried if not each.is_gap]
         # The order among the first matters most, so they get the largest samples.
         for size, times in _LEADING_ROUNDS:
             for question in sorted(main, key=self._strength, reverse=True)[: times * least]:
                 self._try(question, size)
         leaders = {it.concept for it in sorted(main, key=self._strength, reverse=True)[:least]}
-        picked = {}
-        for question, found in self.tried.items():
-            distance, leads = abs(found.value), question.concept in leaders
-            if leads or (
-                distance >= max(1.5 * found.error, self._min_effect) and not _is_small(found)
-            ):
+        picked, room = {}, max(_POSTS_A_QUESTION * len(self.tried), _LEAST_ROOM)
+        for question in sorted(self.tried, key=self._strength, reverse=True):
+            found, leads = self.tried[question], question.concept in leaders
+            distance = abs(found.value)
+            may_be_find = distance >= max(found.error, self._min_effect) and not _is_small(found)
+            if leads or (may_be_find and room > 0):
                 # Enough for a difference that is a third smaller to be four standard errors.
                 needed = self._sizes[question] * (6 * found.error / max(distance, 0.2)) ** 2
-                picked[question] = max(
-                    int(np.clip(needed, *_ESTIMATING_SIZES)), leads * _LEADER_SIZE
-                )
+                fewest, most = _ESTIMATING_SIZES
+                picked[question] = int(np.clip(needed, _LEADER_SIZE if leads else fewest, most))
+                room -= min(picked[question], len(self._estimating.rows(question.concept, Side())))
         # A concept's gap then starts from the very attitude that its row shows.
         sizes = {it.concept: size for it, size in sorted(picked.items(), key=lambda it: it[1])}
         return {question: sizes[question.concept] for question in picked}

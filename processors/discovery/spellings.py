@@ -80,11 +80,21 @@ def joined(tokens: Tokens, terms: Sequence[Term]) -> list[Candidate]:
     def candidate(own: list[Term]) -> Candidate:
         pairs = ((it, term) for term in own for it in longer[term.words] if it not in own)
         others = {phrase.text for phrase, term in pairs if is_other_thing(phrase, term)}
+        others.update(it for term in own for it in _false_forms(tokens, term))
         distinct = {form_of(term.text): term for term in own[::-1]}
         return Candidate(tuple(it for it in own if it in distinct.values()), tuple(sorted(others)))
 
     found = [candidate(own) for own in groups.values() if not all(it.only_modifies for it in own)]
     return sorted(found, key=lambda each: -each.mentions)
+
+
+def _false_forms(tokens: Tokens, term: Term) -> Iterator[str]:
+    """Function words that a list would take for it: "does" for "DOE", "haven't" for "Haven"."""
+    language, word = tokens.language, term.text.lower()
+    function_words = language.discovery.function_words.split()
+    yield from language.support.inflections(word, "noun").intersection(function_words)
+    if word.endswith("n") and word[:-1] in function_words:
+        yield f"{word}'t"
 
 
 def _same_letters(tokens: Tokens, terms: Sequence[Term]) -> Iterator[Link]:

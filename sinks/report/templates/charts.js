@@ -198,7 +198,7 @@ const Charts = (() => {
       data,
       layout: {
         height, margin: { l: 60, r: 24, t: 36, b: 60 },
-        xaxis: { ...axis(chart.axes[0], xs), ...(chart.by_volume && { type: "log", dtick: "D2" }) },
+        xaxis: { ...axis(chart.axes[0], xs), ...(chart.by_volume && { type: "log", dtick: "D2", minorloglabels: "complete" }) },
         yaxis: axis(chart.axes[1], ys),
         shapes: chart.by_volume ? chart.levels.map((y) => ({ ...line, xref: "paper", x0: 0, x1: 1, y0: y, y1: y }))
           : [{ ...line, x0: -1, x1: 1, y0: -1, y1: 1 }],

@@ -165,3 +165,8 @@ def test_a_name_is_told_from_a_noun_with_the_same_letters_if_they_are_used_apart
         "ice": ["lower"],
         "Teacher": [],
     }
+
+
+def test_a_name_does_not_match_the_function_words_that_look_like_it(mentions):
+    found = candidates(mentions, said(PLAIN, "Haven", 30) + said(PLAIN, "the DOE", 30))
+    assert {it.words: it.not_in for it in found} == {("Haven",): ("haven't",), ("DOE",): ("does",)}
