@@ -16,7 +16,7 @@ from ..processors.core.toml_files import toml_value
 from ..readers.files import shown
 from ..readers.inputs import Inputs
 from .console import progress
-from .options import format_option, paths_argument, with_settings
+from .options import format_option, paths_argument, seed_option, with_settings
 from .output import Row, Rows, number, print_data, print_json, print_table
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ _GAPS_SHOWN = 10
     metavar="N",
     help="The concepts in the table and in DIR.  [default: 50]",
 )
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="[default: 0]")
+@seed_option
 @format_option
 @with_settings(*_SCORING, "parser", "min_effect", *_READING)
 def discover(

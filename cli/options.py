@@ -123,6 +123,9 @@ by_option = functools.partial(
 difference_option = click.option(
     "--difference", nargs=2, metavar="X Y", help="Group X minus group Y, with a p-value."
 )
+seed_option = click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="[default: 0]"
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
 format_option = click.option(
     "--format", "form", type=click.Choice(["table", "csv", "json"]), default="table"

@@ -9,7 +9,7 @@ import click
 from ..app.settings import Settings
 from ..processors.core.errors import UsageError
 from .console import progress
-from .options import format_option, pair_option, with_settings
+from .options import format_option, pair_option, seed_option, with_settings
 from .output import Row, print_data, print_json, print_table
 
 _SETS = ("left", "right", "pleasant", "unpleasant")
@@ -29,7 +29,7 @@ words. d is in sample standard deviations of the target words. The one-sided p i
     metavar="N",
     help="The most partitions that are tried.  [default: 99999]",
 )
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="[default: 0]")
+@seed_option
 @format_option
 @with_settings("wordlists", "concept", "lang", "device")
 def weat(

@@ -81,7 +81,7 @@ def concordance(
             phrase: f"not_in = {toml_value([phrase])}"
             for phrase in dominating
             if has_senses
-            and not stop_words.judge(language.support.tokens(phrase.lower()), use.forms)
+            and not stop_words.has_evaluative(language.support.tokens(phrase.lower()), use.forms)
         }
         flags = {"never_occurs": not use.n, "phrase_dominates": dominating, "decides": decides}
         advice = [_on_phrase(use, *each, remedies.get(each[0])) for each in dominating.items()]

@@ -129,23 +129,23 @@ def _agreed(
     concept, *vectors = encode([candidate.words[0], *(it.text for it in own)])
     near, count = np.array(vectors) @ concept, np.array([votes[it] for it in own])
     is_name = np.array([it.is_name or it.is_tag for it in own])
-    sure = (
-        (count >= 2) & (near >= _RELATED) | (count >= 3) & is_name | (count > 1) & (near >= _NEAR)
-    )
+    sure = ((count > 1) & (near >= _NEAR)) | ((count >= 2) & (near >= _RELATED))
+    # The encoder knows little of most names.
+    sure |= (count >= 3) & is_name
     contexts = tokens.context_vectors([(it.size, it.places) for it in own])
     alike = (contexts @ contexts.T).toarray() >= _SIMILAR_CONTEXTS
     alike &= np.array(vectors) @ np.array(vectors).T >= _NEAR
-    kept = sure | alike[:, sure].any(1) & (near >= _RELATED)
+    kept = sure | (alike[:, sure].any(1) & (near >= _RELATED))
     return [it for it, is_kept in zip(own, kept, strict=True) if is_kept]
 
 
 def _demonyms(place: Term, vocabulary: Vocabulary, encode: Encoder) -> list[Term]:
     """Such as "Chinese" and "Texans", which the paper counts as exemplars of their places."""
+    if not place.is_name or place.text.isupper():
+        return []
     *start, last = place.words
     endings = vocabulary.tokens.language.discovery.demonym_endings
     spelt = ((*start, last[: len(last) - cut] + it) for cut in range(3) for it in endings)
-    if not place.is_name or place.text.isupper():
-        return []
     found = filter(None, map(vocabulary.phrases.get, spelt))
     own = [each for each in found if each.is_name and len(each.text) >= len(place.text)]
     concept, *vectors = encode([place.text, *(it.text for it in own)])

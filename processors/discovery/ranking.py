@@ -140,7 +140,7 @@ class Search:
                     break
 
     def pick(self, least: int) -> dict[Question, int]:
-        """That many of the strongest, and others that may be finds, each with the posts it needs."""
+        """That many of the strongest, and others that may be finds, with the posts each needs."""
         main = [each for each in self.tried if not each.is_gap]
         # The order among the first matters most, so they get the largest samples.
         for size, times in _LEADING_ROUNDS:

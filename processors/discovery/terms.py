@@ -22,6 +22,7 @@ from .tokens import BREAK, REACH, Places, Tokens
 MIN_MENTIONS, MIN_AUTHORS = 20, 8
 # The effective number of authors, which is 1 over the sum of their squared shares.
 _MIN_VOICES = 5
+# The mentions that make a word common, and the most that are looked at for boilerplate.
 _MANY, _SEEN_PLACES = 100, 5000
 # Shares of a term's mentions.
 _ONE_WORDING, _ALWAYS, _SUBJECT = 0.7, 0.9, 0.25
@@ -85,9 +86,9 @@ class StopWords:
         if all(word in self._empty or word.isdecimal() for word in words):
             return True
         is_rated = abs(_valences().get(" ".join(words), 0)) >= _EVALUATIVE_VALENCE
-        return not is_name and (is_rated or self.judge(words))
+        return not is_name and (is_rated or self.has_evaluative(words))
 
-    def judge(self, words: Iterable[str], but: Iterable[str] = ()) -> bool:
+    def has_evaluative(self, words: Iterable[str], but: Iterable[str] = ()) -> bool:
         return not self._evaluative.isdisjoint({*words}.difference(but))
 
 

@@ -10,10 +10,10 @@ from .normalize import Normalizer
 from .rules import Script, WordClass
 from .syntax import ClauseRules
 
-# A word can have signs within it: Wi-Fi, AT&T, U.S, example.org.
+# A word can have signs within it: Wi-Fi, AT&T, O'Brien, U.S, example.org.
 _TOKEN = re.compile(
     rf"(?<!\w)(?:{TAG.pattern})|\w+(?=n't)|n't|(?<=\w)'\w+"
-    r"|\w+(?:[-&]\w+|\.(?:[a-z]{2,3}|[A-Z])\b)*|\S|\n"
+    r"|\w+(?:[-&]\w+|'[A-Z][a-z]+|\.(?:[a-z]{2,3}|[A-Z])\b)*|\S|\n"
 )
 _NO_SPACE_BEFORE = re.compile(r"[-.,;:!?)']|n't$|$")
 

@@ -12,7 +12,7 @@ from ..core.toml_files import Table
 from ..lang.rules import Phrases, Rules, WordClass
 
 # A word or a tag that opens with a letter.
-_WORD = re.compile(r"[#@]?[^\W\d_][\w.&-]*#?")
+_WORD = re.compile(r"[#@]?[^\W\d_](?:[\w.&-]|'[A-Z])*#?")
 
 Case = Literal["any", "lower", "capital", "title", "upper"]
 PartOfSpeech = Literal[
