@@ -1,11 +1,11 @@
 """The public functions that help to choose concepts and their words. See docs/discovery.md."""
 
-from contextlib import nullcontext
 from numbers import Integral
 from typing import Any
 
 import pandas as pd
 
+from ..app import no_progress
 from ..app.discovery import concepts
 from ..app.discovery import words as listed
 from ..app.settings import METHOD
@@ -31,7 +31,7 @@ def discover(
         sample, limit = concepts.sampled_posts(events, int(seed)), ValueLimit()
         for post in sample:
             limit.check(post)
-    found = concepts.discover(settings, sample, int(seed), int(top), _quiet, LOADER)
+    found = concepts.discover(settings, sample, int(seed), int(top), no_progress, LOADER)
     return pd.DataFrame(found.rows)
 
 
@@ -44,7 +44,3 @@ def words(posts: Data, **options: Any) -> pd.DataFrame:
         raise UsageError("there are no posts")
     pipeline = listed.narrowed_pipeline(settings, LOADER)
     return pd.DataFrame(listed.words(pipeline, events, settings))
-
-
-def _quiet(*_: object) -> nullcontext:
-    return nullcontext(lambda *_: None)

@@ -4,7 +4,7 @@ Nothing here prints. Results are returned, notes are logged, and progress goes t
 """
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol
 
 
@@ -17,3 +17,7 @@ class OnProgress(Protocol):
 # Gets the name of the work and its total, which is 0 if unknown. It is entered when the work
 # begins, so that the loading of models does not count toward its speed.
 Progress = Callable[[str, int], AbstractContextManager[OnProgress]]
+
+
+def no_progress(_label: str, _total: int) -> AbstractContextManager[OnProgress]:
+    return nullcontext(lambda *_: None)

@@ -12,7 +12,6 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
 
@@ -20,6 +19,7 @@ import numpy as np
 import psutil
 
 from biaswatch import api
+from biaswatch.app import no_progress
 from biaswatch.app.discovery import concepts as discovery
 from biaswatch.app.settings import load_settings
 from biaswatch.readers.inputs import Inputs
@@ -60,21 +60,19 @@ def lots(_: Path) -> None:
     """The concepts are found, and each mention scored, once for all the runs."""
     settings = load_settings({"lang": "en", "keep": "party"}, {})
     events = Inputs([corpus("senate")], settings.read_options).events()
-
-    def quiet(*_: object) -> nullcontext:
-        return nullcontext(lambda *_: None)
-
-    (found,) = discovery.corpora(settings, discovery.sampled_posts(events, 0), quiet, None)
+    (found,) = discovery.corpora(settings, discovery.sampled_posts(events, 0), no_progress, None)
     parties, finds = np.array([it.kept[0][1] for it in found.mentions.posts]), []
     names, numbers = np.unique(parties, return_inverse=True)
     for seed in range(SEEDS):
-        rows = discovery.ranked(settings, [(found, numbers)], names.tolist(), seed, 50, quiet).rows
+        rows = discovery.ranked(
+            settings, [(found, numbers)], names.tolist(), seed, 50, no_progress
+        ).rows
         ranks = {row["concept"]: rank for rank, row in enumerate(rows, 1)}
         print(f"real parties, seed {seed}:", {name: ranks.get(name) for name in NAMED}, flush=True)
     for seed in range(LOTS):
         party = np.random.default_rng([seed, 1]).permutation(found.mentions.authors.max() + 1) % 2
         ranked = discovery.ranked(
-            settings, [(found, party[found.mentions.authors])], "AB", seed, 50, quiet
+            settings, [(found, party[found.mentions.authors])], "AB", seed, 50, no_progress
         )
         finds.append(sum(row["significant"] for row in ranked.rows))
         print(f"parties by lot, significant concepts in each run: {finds}", flush=True)

@@ -90,8 +90,9 @@ def _print(rows: Rows, form: str, as_table: Callable[[], None]) -> None:
 def _print_ranking(found: "Discovered") -> None:
     from ..processors.discovery.concordance import excerpt
 
+    is_mixed = len({row["lang"] for row in found.rows}) > 1
+
     def name(row: Row) -> str:
-        is_mixed = any(other["lang"] != row["lang"] for other in found.rows)
         return f"{row['words'][0]} ({row['lang']})" if is_mixed else row["words"][0]
 
     def figure(row: Row, key: str, is_significant: bool) -> list[str]:

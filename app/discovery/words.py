@@ -82,10 +82,11 @@ def _counted(pipeline: Pipeline, events: Iterable[Event]) -> tuple[list[Statemen
 
     def posts() -> Iterator[Post]:
         for event in events:
-            is_edit = isinstance(event, Post) and (event.edited_at or event.replaces)
-            if isinstance(event, Post | Deletion) and (is_edit or isinstance(event, Deletion)):
+            if isinstance(event, Deletion):
                 changes.append(event)
-            if isinstance(event, Post):
+            elif isinstance(event, Post):
+                if event.edited_at or event.replaces:
+                    changes.append(event)
                 yield event
 
     for measured in map(pipeline.measure, post_batches(posts())):

@@ -126,15 +126,15 @@ def _agreed(
     own = [it for it in votes if it.is_name or it.is_tag or len(it.places) < 2 * candidate.mentions]
     if not (own := sorted(own, key=lambda it: -votes[it])):
         return []
-    concept, *vectors = encode([candidate.words[0], *(it.text for it in own)])
-    near, count = np.array(vectors) @ concept, np.array([votes[it] for it in own])
+    (concept,), vectors = encode(candidate.words[:1]), encode([it.text for it in own])
+    near, count = vectors @ concept, np.array([votes[it] for it in own])
     is_name = np.array([it.is_name or it.is_tag for it in own])
     sure = ((count > 1) & (near >= _NEAR)) | ((count >= 2) & (near >= _RELATED))
     # The encoder knows little of most names.
     sure |= (count >= 3) & is_name
     contexts = tokens.context_vectors([(it.size, it.places) for it in own])
     alike = (contexts @ contexts.T).toarray() >= _SIMILAR_CONTEXTS
-    alike &= np.array(vectors) @ np.array(vectors).T >= _NEAR
+    alike &= vectors @ vectors.T >= _NEAR
     kept = sure | (alike[:, sure].any(1) & (near >= _RELATED))
     return [it for it, is_kept in zip(own, kept, strict=True) if is_kept]
 

@@ -91,7 +91,7 @@ def joined(tokens: Tokens, terms: Sequence[Term]) -> list[Candidate]:
 def _false_forms(tokens: Tokens, term: Term) -> Iterator[str]:
     """Function words that a list would take for it: "does" for "DOE", "haven't" for "Haven"."""
     language, word = tokens.language, term.text.lower()
-    function_words = language.discovery.function_words.split()
+    function_words = language.discovery.function_word_set
     yield from language.support.inflections(word, "noun").intersection(function_words)
     if word.endswith("n") and word[:-1] in function_words:
         yield f"{word}'t"

@@ -80,7 +80,7 @@ class StopWords:
             for listed in (about.vague, about.evaluative)
         )
         self._evaluative.update(form for entry in language.attributes for form in entry.forms)
-        self._empty = self._vague | self._evaluative | {*about.function_words.split()}
+        self._empty = self._vague | self._evaluative | about.function_word_set
 
     def exclude(self, words: Sequence[str], is_name: bool) -> bool:
         if all(word in self._empty or word.isdecimal() for word in words):

@@ -144,11 +144,11 @@ class Discovery(Table, frozen=True, dict=True):
     demonym_endings: Phrases = ()
 
     @cached_property
-    def _function_words(self) -> frozenset[str]:
+    def function_word_set(self) -> frozenset[str]:
         return frozenset(self.function_words.split())
 
     def is_content(self, token: str) -> bool:
-        return bool(_WORD.fullmatch(token)) and token.lower() not in self._function_words
+        return bool(_WORD.fullmatch(token)) and token.lower() not in self.function_word_set
 
 
 class LanguageFile(Table, frozen=True, kw_only=True):

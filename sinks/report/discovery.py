@@ -103,12 +103,9 @@ def _word_list(row: Row) -> Iterator[str]:
     yield "# Proposed by `biaswatch discover`. See what it matches with `biaswatch words`."
     yield f"# About {row['posts']:,} posts mention it."
     if row["difference"] is not None:
-        groups = (
-            f"{toml_value(row['first'])} minus {toml_value(row['second'])}"
-            if "first" in row
-            else ""
-        )
-        against = groups or "Its attitude minus the corpus's level"
+        against = "Its attitude minus the corpus's level"
+        if "first" in row:
+            against = f"{toml_value(row['first'])} minus {toml_value(row['second'])}"
         yield f"# {against}: {figure('difference', row['significant'])}."
     if row["gap"] is not None:
         yield f"# Explicit minus implicit attitude: {figure('gap', row['gap_significant'])}."
