@@ -15,8 +15,7 @@ from ..processors.core.batching import BATCH_CHARS, batches
 from ..processors.core.errors import UsageError
 from ..processors.core.records import Post
 from ..processors.flagging.cache import Cached, CacheFile
-from ..processors.flagging.endpoint.client import Endpoint
-from ..processors.flagging.endpoint.transport import Address, Line
+from ..processors.flagging.endpoint.client import Endpoint, check_endpoint
 from ..processors.flagging.flagger import Flagger, Setup
 from ..processors.flagging.model import DEFAULT_MODEL, LanguageModel, Verdict
 from ..processors.flagging.selector.helpfulness import Trial, examples_of, trials
@@ -59,7 +58,7 @@ def check_call(settings: Settings, task: Task) -> None:
         parse_comments(settings.comments, len(task.perspectives))
     if settings.endpoint:
         _served_name(settings)
-        Line(Address(settings.endpoint), settings.endpoint_key, settings.endpoint_timeout)
+        check_endpoint(settings.endpoint, settings.endpoint_key)
     else:
         require_torch("a local language model")
     if settings.selector:

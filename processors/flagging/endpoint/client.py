@@ -35,6 +35,11 @@ _ANSWER_TOKENS = 400
 _THINKING_TOKENS = 2000
 
 
+def check_endpoint(url: str, key: str | None) -> None:
+    """Refuses an address that cannot be used, without contacting it."""
+    Line(Address(url), key, 1)
+
+
 class Endpoint(LanguageModel):
     remote = True
 
