@@ -5,7 +5,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -13,7 +13,7 @@ from typing import TypeVar
 import msgspec
 
 from ..core.errors import BiaswatchError, UsageError
-from .model import Answer, Generation, LanguageModel, Prompt
+from .model import FAILED_CALL, TOO_LONG, Answer, Generation, LanguageModel, Prompt
 
 _VERSION = 1
 # Tells our file from another program's database.
@@ -98,12 +98,13 @@ _Result = TypeVar("_Result", Answer, Generation)
 
 
 class Cached(LanguageModel):
-    """Only answers are kept. A prompt that got none is asked again in the next run."""
+    """Keeps every result but that of a failed call, which is asked again in the next run."""
 
-    def __init__(self, model: LanguageModel, path: Path) -> None:
-        self.model = model
+    def __init__(self, model: LanguageModel, path: Path, scope: str = "") -> None:
+        """Results are shared only within one `scope`, such as a day."""
+        self.model, self._scope = model, scope
         self.name, self.identity = model.name, model.identity
-        self.remote, self.batch = model.remote, model.batch
+        self.remote, self.batch, self.concurrency = model.remote, model.batch, model.concurrency
         self._file = CacheFile(path)
 
     def write(self, prompts: Sequence[Prompt], most_tokens: int) -> list[Generation]:
@@ -115,6 +116,12 @@ class Cached(LanguageModel):
         return self._through(
             prompts, list(options), Answer, lambda some: self.model.choose(some, options)
         )
+
+    def missing(self, prompts: Sequence[Prompt], most_tokens: int) -> list[bool]:
+        """Which prompts `write` would have to ask for."""
+        keys = [self._key(most_tokens, prompt) for prompt in prompts]
+        kept = self._file.get(keys)
+        return [key not in kept for key in keys]
 
     def close(self) -> None:
         self.model.close()
@@ -135,44 +142,61 @@ class Cached(LanguageModel):
             }
         except (ValueError, TypeError) as error:
             raise self._file.damaged("an entry cannot be read") from error
-        # By length, so that the model's batches need little padding.
-        missing = sorted(distinct.keys() - results, key=lambda key: (len(str(distinct[key])), key))
-        for start in range(0, len(missing), self.batch):
-            some = missing[start : start + self.batch]
-            arrivals = _singly if self.remote else _together
-            for new in arrivals(ask, {key: distinct[key] for key in some}):
-                self._file.put({k: msgspec.json.encode(v) for k, v in new.items() if _answered(v)})
-                results |= new
+        missing = {key: prompt for key, prompt in distinct.items() if key not in results}
+        results |= (self._singly if self.remote else self._in_batches)(ask, missing)
         return [results[key] for key in keys]
+
+    def _in_batches(
+        self, ask: Callable[[list[Prompt]], list[_Result]], prompts: dict[bytes, Prompt]
+    ) -> dict[bytes, _Result]:
+        # By length, so that the model's batches need little padding.
+        keys = sorted(prompts, key=lambda key: (len(str(prompts[key])), key))
+        results: dict[bytes, _Result] = {}
+        for start in range(0, len(keys), self.batch):
+            some = keys[start : start + self.batch]
+            results |= self._keep(dict(zip(some, ask([prompts[key] for key in some]), strict=True)))
+        return results
+
+    def _singly(
+        self, ask: Callable[[list[Prompt]], list[_Result]], prompts: dict[bytes, Prompt]
+    ) -> dict[bytes, _Result]:
+        """A server's replies are paid for, so none waits for a prompt that hangs or fails."""
+        keys: dict[Future[list[_Result]], bytes] = {}
+        results: dict[bytes, _Result] = {}
+
+        def keep(*calls: Future[list[_Result]]) -> None:
+            good = [call for call in calls if not call.cancelled() and not call.exception()]
+            results.update(self._keep({keys[call]: call.result()[0] for call in good}))
+
+        pool, waiting = ThreadPoolExecutor(self.concurrency), set[Future[list[_Result]]]()
+        try:
+            for key, prompt in prompts.items():
+                keys[call := pool.submit(ask, [prompt])] = key
+                waiting.add(call)
+            while waiting:
+                done = wait(waiting, return_when=FIRST_COMPLETED).done
+                keep(*done)
+                waiting -= done
+                for call in done:
+                    call.result()
+        finally:
+            # The calls in progress end when the model is closed. Until then their replies count.
+            pool.shutdown(wait=False, cancel_futures=True)
+            for call in waiting:
+                call.add_done_callback(keep)
+        return results
+
+    def _keep(self, results: dict[bytes, _Result]) -> dict[bytes, _Result]:
+        # A prompt that is too long costs nothing, and fits once the server is given more room.
+        if lasting := {
+            key: msgspec.json.encode(result)
+            for key, result in results.items()
+            if not result.reason.startswith((FAILED_CALL, TOO_LONG))
+        }:
+            self._file.put(lasting)
+        return results
 
     def _key(self, request: object, prompt: Prompt) -> bytes:
         parts = [self.identity, request, prompt.before, prompt.text, prompt.after]
+        parts += [self._scope] if self._scope else []
         return hashlib.sha256(json.dumps(parts).encode()).digest()
-
-
-def _together(
-    ask: Callable[[list[Prompt]], list[_Result]], prompts: dict[bytes, Prompt]
-) -> Iterator[dict[bytes, _Result]]:
-    yield dict(zip(prompts, ask(list(prompts.values())), strict=True))
-
-
-def _singly(
-    ask: Callable[[list[Prompt]], list[_Result]], prompts: dict[bytes, Prompt]
-) -> Iterator[dict[bytes, _Result]]:
-    """A server's answers are paid for, so none waits for a prompt that hangs or fails."""
-    pool = ThreadPoolExecutor(len(prompts))
-    try:
-        keys = {pool.submit(ask, [prompt]): key for key, prompt in prompts.items()}
-        waiting = set(keys)
-        while waiting:
-            done, waiting = wait(waiting, return_when=FIRST_COMPLETED)
-            yield {keys[call]: call.result()[0] for call in done if not call.exception()}
-            for call in done:
-                call.result()
-    finally:
-        # The calls in progress end when the model is closed.
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _answered(result: Answer | Generation) -> bool:
-    return (result.choice if isinstance(result, Answer) else result.text) is not None

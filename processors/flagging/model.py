@@ -39,6 +39,7 @@ DEFAULT_MODEL = "google/flan-t5-base"
 DEFAULT_REVISION = "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"
 # A reason begins with this where a call failed, so that asking again may give an answer.
 FAILED_CALL = "the endpoint "
+TOO_LONG = "the prompt is too long for the model"
 
 
 class ModelClosedError(BiaswatchError):
@@ -77,6 +78,10 @@ class Generation:
 
     text: str | None
     reason: str = ""
+    # The server said so, in a field of its reply or by its filter. There is then no text.
+    refused: bool = False
+    # It reached the limit on tokens.
+    cut_off: bool = False
 
 
 class LanguageModel(ABC):
@@ -89,6 +94,8 @@ class LanguageModel(ABC):
     remote: bool = False
     # How many prompts keep it busy.
     batch: int = 64
+    # How many prompts a remote model is sent at once.
+    concurrency: int = 4
 
     @abstractmethod
     def write(self, prompts: Sequence[Prompt], most_tokens: int) -> list[Generation]: ...

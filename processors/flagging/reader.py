@@ -1,7 +1,7 @@
 """The Reader: a language model comments on a text from a reader's perspectives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .model import Comment, LanguageModel
 from .prompts import reader_prompt, sanitize, unreadable
@@ -32,12 +32,16 @@ def read(
         raise ValueError(f"perspectives are numbered from 1 to {len(task.perspectives)}")
     prompts = [reader_prompt(task, texts[index], number) for index, number in asked]
     tokens = REMOTE_TOKENS if model.remote else LOCAL_TOKENS
+    if model.remote:
+        # Left to itself, a chat model writes until it is cut off.
+        brief = f"\nReply in at most {tokens // 3} words."
+        prompts = [replace(each, after=each.after + brief) for each in prompts]
     readings = [Reading() for _ in texts]
     replies = model.write(prompts, tokens) if prompts else []
     for (index, number), written in zip(asked, replies, strict=True):
         if written.text is None:
             readings[index].failure = written.reason or "the Reader gave no comment"
-        elif said := sanitize(written.text):
+        elif said := sanitize(written.text + ("..." if written.cut_off and model.remote else "")):
             readings[index].comments.append(Comment(number, said, task.perspectives[number - 1]))
     return readings
 

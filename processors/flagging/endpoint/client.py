@@ -10,7 +10,7 @@ from typing import Any
 
 from ...core.errors import quoted
 from ..model import Answer, Generation, LanguageModel, Prompt
-from .replies import Reply, parse_reply
+from .replies import Reply, filtered, parse_reply
 from .transport import Address, EndpointError, EventLoopThread, Failure, Line, Response
 
 log = logging.getLogger(__name__)
@@ -56,6 +56,7 @@ class Endpoint(LanguageModel):
         """`timeout` is for one whole request, and `backoff` is the first pause after a failure."""
         address = Address(url)
         self.name, self.address, self.batch = model, address.shown, max(32, 8 * concurrency)
+        self.concurrency = concurrency
         self.identity = f"endpoint {_PROTOCOL} {address.shown} {model}"
         self._transport = Line(address, key, timeout)
         self._chat = _ChatClient(self._transport, model, backoff, most_malformed)
@@ -70,9 +71,6 @@ class Endpoint(LanguageModel):
 
     def write(self, prompts: Sequence[Prompt], most_tokens: int) -> list[Generation]:
         async def one(prompt: Prompt) -> Generation:
-            # Left to itself, a chat model writes until it is cut off.
-            brief = f"{prompt.after}\nReply in at most {max(most_tokens // 3, 1)} words."
-            prompt = replace(prompt, after=brief)
             reply, _ = await self._reply(prompt, most_tokens, choosing=False)
             if isinstance(reply, Failure):
                 return Generation(None, reply.reason)
@@ -210,6 +208,8 @@ class _ChatClient:
                 self._fields.accepted.update(offer)
                 return reply
             failure = Failure(response)
+            if status == 400 and filtered(response.body):
+                return Reply("", False, False, True, ())
             if status in (401, 404, 405, 407) or (status and 300 <= status < 400):
                 raise failure.error(self._transport, self._model)
             if status in (429, 503) and seen < self._replies:

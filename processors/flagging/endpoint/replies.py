@@ -94,13 +94,12 @@ class Reply:
 
     def written(self, most_tokens: int) -> Generation:
         if self.refused:
-            return Generation(None, "the model refused to answer")
+            return Generation(None, "the model refused to answer", refused=True)
         if not self.text:
-            return Generation(
-                None, "the reply was cut off" if self.cut_off else "the reply was empty"
-            )
+            reason = "the reply was cut off" if self.cut_off else "the reply was empty"
+            return Generation(None, reason, cut_off=self.cut_off)
         text = self.text[: most_tokens * _CHARACTERS_A_TOKEN]
-        return Generation(f"{text}..." if self.cut_off or text != self.text else text)
+        return Generation(text, cut_off=self.cut_off or text != self.text)
 
     def answer(self, options: Sequence[str], shortened: bool = False) -> Answer:
         if self.refused:
@@ -175,6 +174,10 @@ def parse_reply(body: bytes) -> Reply | None:
         bool(message.refusal) or choice.finish_reason == "content_filter",
         tokens,
     )
+
+
+def filtered(body: bytes) -> bool:
+    return bool(re.search(rb'"code": *"content_(filter|policy_violation)"', body))
 
 
 def without_thoughts(reply: str) -> str:

@@ -2,7 +2,8 @@
 
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -10,7 +11,7 @@ import transformers
 from transformers.activations import NewGELUActivation
 
 from ...core.batching import threads
-from ...scorers.batching import Batcher
+from ...scorers.batching import Batcher, Run
 from ...scorers.devices import choose_device, to_device
 from ...scorers.hub import Checkpoint, loading
 from ..model import (
@@ -19,14 +20,13 @@ from ..model import (
     Answer,
     Generation,
     LanguageModel,
-    ModelClosedError,
     Prompt,
 )
-from .decoding import PADDING, CausalDecoder, Decoder, Seq2SeqDecoder, greedy, likelihoods
+from .network import Network
 from .tokens import Encoded, PromptTokenizer
 
 # Raise it with any change to tokens or decoding that can change an answer.
-_DECODING = 1
+_DECODING = 2
 _MOST_TOKENS = 2048
 # A chat model that gives the options less than this was about to refuse, or to think aloud.
 _LEAST_CHANCE = 0.01
@@ -40,62 +40,54 @@ class LocalModel(LanguageModel):
         torch.set_num_threads(threads())
         with loading(pinned, "language model", "model", "an instruction-tuned model") as checkpoint:
             tokenizer, network = _load(checkpoint, self.device)
-        self.revision, self._network = checkpoint.revision, to_device(network, self.device)
-        config = self._network.config.get_text_config()
-        chat = not self._network.config.is_encoder_decoder
+        self.revision = checkpoint.revision
+        self._network = Network(to_device(network, self.device), tokenizer.eos_token_id)
+        config, chat = network.config.get_text_config(), not network.config.is_encoder_decoder
         most = min(getattr(config, "max_position_embeddings", _MOST_TOKENS), _MOST_TOKENS)
         self._tokens = PromptTokenizer(tokenizer, chat, min(tokenizer.model_max_length, most), most)
-        self._decoder_class = CausalDecoder if chat else Seq2SeqDecoder
         self._least = math.log(_LEAST_CHANCE) if chat else -math.inf
         # A folder's revision does not cover its chat template.
         frame = f" {self._tokens.frame!r}" if chat else ""
-        self.identity = f"local {_DECODING} {self.revision} {self._network.dtype}{frame}"
-        stated = self._network.generation_config.eos_token_id
-        ends = [tokenizer.eos_token_id, *(stated if isinstance(stated, list) else [stated])]
-        self._ends = [each for each in ends if each is not None]
+        self.identity = f"local {_DECODING} {self.revision} {network.dtype}{frame}"
         self._choosing, self._writing = Batcher(self.device), Batcher(self.device)
         if self.device == "cpu" and not chat:
             # Each step of the decoder reads all its weights, however few rows it has.
             self._choosing.budget, self._writing.budget = 4096, 8192
-        self._closed, self._busy = threading.Event(), threading.Lock()
+        self._busy = threading.Lock()
 
     def write(self, prompts: Sequence[Prompt], most_tokens: int) -> list[Generation]:
         with self._busy:
             encoded = [self._tokens.prompt(each, most_tokens) for each in prompts]
-            rows = self._run(self._writing, encoded, lambda d: greedy(d, most_tokens, self._ends))
-            texts = [self._tokens.text([each for each in row if each != PADDING]) for row in rows]
-        return [
-            Generation(text) if text else Generation(None, each.reason or "the model wrote nothing")
-            for text, each in zip(texts, encoded, strict=True)
-        ]
+            rows = _run(self._writing, encoded, lambda ids: self._network.write(ids, most_tokens))
+            return [self._generation(row, each) for row, each in zip(rows, encoded, strict=True)]
 
     def choose(self, prompts: Sequence[Prompt], options: Sequence[str]) -> list[Answer]:
         with self._busy:
-            spelled = self._tokens.options(options, self._ends[0])
+            spelled = self._tokens.options(options, self._network.ends[0])
             longest = max(len(ids) for each in spelled for ids in each)
             encoded = [self._tokens.prompt(each, longest) for each in prompts]
-            rows = self._run(self._choosing, encoded, lambda d: likelihoods(d, spelled))
+            rows = _run(
+                self._choosing, encoded, lambda ids: self._network.likelihoods(ids, spelled)
+            )
         return [_answer(row, each, self._least) for row, each in zip(rows, encoded, strict=True)]
 
     def close(self) -> None:
-        self._closed.set()
+        self._network.closed.set()
 
-    def _run(
-        self, batcher: Batcher, encoded: list[Encoded], finish: Callable[[Decoder], torch.Tensor]
-    ) -> list[Any]:
-        """An empty row for each prompt that cannot be read."""
-        distinct = list(dict.fromkeys(tuple(each.ids) for each in encoded if each.ids))
-        results: dict[tuple[int, ...], Any] = {(): []}
-        for batch in batcher(
-            [list(ids) for ids in distinct],
-            lambda rows: finish(self._decoder_class(self._network, rows, self._check)),
-        ):
-            results |= {distinct[index]: row for index, row in batch.items()}
-        return [results[tuple(each.ids)] for each in encoded]
+    def _generation(self, row: list[int], encoded: Encoded) -> Generation:
+        ids = list(takewhile(lambda token: token not in self._network.ends, row))
+        text, cut_off = self._tokens.text(ids), 0 < len(ids) == len(row)
+        reason = "" if text else encoded.reason or "the model wrote nothing"
+        return Generation(text or None, reason, cut_off=cut_off)
 
-    def _check(self) -> None:
-        if self._closed.is_set():
-            raise ModelClosedError
+
+def _run(batcher: Batcher, encoded: list[Encoded], run: Run) -> list[Any]:
+    """An empty row for each prompt that cannot be read."""
+    distinct = list(dict.fromkeys(tuple(each.ids) for each in encoded if each.ids))
+    results: dict[tuple[int, ...], Any] = {(): []}
+    for batch in batcher([list(ids) for ids in distinct], run):
+        results |= {distinct[index]: row for index, row in batch.items()}
+    return [results[tuple(each.ids)] for each in encoded]
 
 
 def _load(checkpoint: Checkpoint, device: str) -> tuple[Any, Any]:

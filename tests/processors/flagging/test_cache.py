@@ -1,6 +1,8 @@
+import hashlib
 import sqlite3
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -9,9 +11,17 @@ import pytest
 
 from biaswatch.processors.core.errors import BiaswatchError, UsageError
 from biaswatch.processors.flagging.cache import Cached, CacheFile
-from biaswatch.processors.flagging.model import Answer, Generation, LanguageModel, Prompt
+from biaswatch.processors.flagging.model import (
+    FAILED_CALL,
+    TOO_LONG,
+    Answer,
+    Generation,
+    LanguageModel,
+    Prompt,
+)
 
 from ...harness import wait_for
+from .scripted import Scripted
 
 PATH = Path("new", "answers.sqlite")
 
@@ -27,13 +37,16 @@ class Echo(LanguageModel):
             raise KeyboardInterrupt
         self.calls, self.asked = calls - 1, self.asked + [each.text for each in prompts]
         return [
-            Generation(None, "no") if p.text == "fail" else Generation(p.text.upper())
+            Generation(None, FAILED_CALL + "broke")
+            if p.text == "fail"
+            else Generation(p.text.upper())
             for p in prompts
         ]
 
     def choose(self, prompts, options):
         said = self.write(prompts, 1)
-        return [Answer((1 / 3, 2 / 3), 1, "", True) if w.text else Answer(None, None) for w in said]
+        good = Answer((1 / 3, 2 / 3), 1, "", True)
+        return [good if each.text else Answer(None, None, each.reason) for each in said]
 
 
 def prompts(*texts):
@@ -57,6 +70,45 @@ def test_all_that_decides_an_answer_is_in_its_key():
     cached.choose(prompts("x"), ["no", "yes"])
     Cached(other, PATH).write(prompts("x"), 5)
     assert (len(model.asked), len(other.asked)) == (6, 1)
+
+
+def test_what_would_come_out_the_same_is_kept_within_its_scope():
+    results = {
+        "refused": Generation(None, "the model refused to answer", refused=True),
+        "empty": Generation(None, "the reply was empty"),
+        "cut": Generation("It is", cut_off=True),
+        "failed": Generation(None, FAILED_CALL + "answered 500"),
+        "long": Generation(None, TOO_LONG),
+    }
+    model, asked = Scripted(comment=lambda p: results[p.text], remote=True), prompts(*results)
+    cached = Cached(model, PATH, "monday")
+    assert cached.write(asked, 5) == cached.write(asked, 5) == list(results.values())
+    assert cached.missing(asked, 5) == [False, False, False, True, True]
+    assert all(cached.missing(asked, 6) + Cached(model, PATH, "tuesday").missing(asked, 5))
+
+
+def test_an_entry_with_only_a_text_and_a_reason_is_read():
+    key = hashlib.sha256(b'["echo", 5, "a", "x", "b"]').digest()
+    CacheFile(PATH).put({key: b'{"text":"old","reason":""}'})
+    assert Cached(Echo(), PATH).write(prompts("x"), 5) == [Generation("old")]
+
+
+def test_a_reply_that_comes_after_an_interrupt_is_kept():
+    begun, interrupted = threading.Event(), threading.Event()
+
+    def comment(prompt):
+        if prompt.text == "stop":
+            begun.wait(60)
+            raise KeyboardInterrupt
+        begun.set()
+        interrupted.wait(60)
+        return Generation("late")
+
+    cached, asked = Cached(Scripted(comment=comment, remote=True), PATH), prompts("stop", "slow")
+    with pytest.raises(KeyboardInterrupt):
+        cached.write(asked, 5)
+    interrupted.set()
+    wait_for(lambda: cached.missing(asked, 5) == [True, False], pause=0.01)
 
 
 def test_a_stopped_run_resumes_after_its_last_batch():

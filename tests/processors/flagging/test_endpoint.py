@@ -69,8 +69,8 @@ def test_options_that_the_question_lacks_are_named(served):
 def test_comments_lose_their_thoughts_and_show_where_they_were_cut(served):
     replies = ["<think>hm</think> Sad.", completion("It is", finish="length"), "", "x" * 999]
     _, model = served(lambda prompt: replies[int(prompt[7])])
-    texts = [each.text for each in model.write(prompts(0, 1, 2, 3), 10)]
-    assert texts == ["Sad.", "It is...", None, "x" * 80 + "..."]
+    written = [(each.text, each.cut_off) for each in model.write(prompts(0, 1, 2, 3), 10)]
+    assert written == [("Sad.", False), ("It is", True), (None, False), ("x" * 80, True)]
 
 
 def test_a_model_that_thinks_gets_the_room_for_it(served):

@@ -71,6 +71,7 @@ def test_shares_are_the_likelihoods_of_the_options_and_comments_are_greedy(t5):
         assert (answer.choice, answer.shortened) == (chances.index(max(chances)), False)
         ids = plain.generate(**inputs, max_new_tokens=8, no_repeat_ngram_size=3)[0]
         assert comment.text == tokenizer.decode(ids, skip_special_tokens=True).strip()
+        assert comment.cut_off == (ids[-1] != tokenizer.eos_token_id)
 
 
 def test_a_chat_model_reads_its_template_whatever_the_padding(chat, chat_folder, monkeypatch):
@@ -88,6 +89,16 @@ def test_a_chat_model_reads_its_template_whatever_the_padding(chat, chat_folder,
         assert answer.shares == pytest.approx(torch.stack(logs).softmax(0).tolist(), rel=1e-3)
         written = plain.generate(torch.tensor([ids]), max_new_tokens=3)[0, len(ids) :]
         assert comment.text == tokenizer.decode(written, skip_special_tokens=True).strip()
+
+
+def test_writing_is_greedy_whatever_the_model_asks_for(chat, chat_folder, tmp_path):
+    folder = shutil.copytree(chat_folder, tmp_path / "model")
+    wishes = {"do_sample": True, "num_beams": 3, "repetition_penalty": 9.0, "min_length": 200}
+    wishes |= {"no_repeat_ngram_size": 1, "forced_eos_token_id": 257, "max_length": 5}
+    (folder / "generation_config.json").write_text(json.dumps(wishes))
+    written = LocalModel(str(folder), "cpu").write(QUESTIONS, 8)
+    assert written == chat.write(QUESTIONS, 8)
+    assert written[0].cut_off
 
 
 def test_a_comment_does_not_loop(t5):
@@ -144,11 +155,13 @@ def test_a_text_that_the_model_cannot_read_gets_no_answer(t5):
         t5.choose(prompts, ["是", "否"])
 
 
-def test_a_closed_model_stops(chat_folder):
-    model = LocalModel(str(chat_folder), "cpu")
-    model.close()
-    with pytest.raises(ModelClosedError):
-        model.write(QUESTIONS, 4)
+def test_closing_stops_a_call_at_its_next_token(chat_folder):
+    model, steps = LocalModel(str(chat_folder), "cpu"), []
+    model._network._network.register_forward_hook(lambda *_: steps.append(model.close()))
+    for _ in range(2):
+        with pytest.raises(ModelClosedError):
+            model.write(QUESTIONS, 40)
+    assert len(steps) == 1
 
 
 def test_a_folder_is_checked_and_its_code_is_not_run(chat, chat_folder, tmp_path):
