@@ -2,46 +2,44 @@
 
 import asyncio
 import logging
-import random
-import time
-from collections.abc import Sequence
+import os
+import threading
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
-from ...core.errors import quoted
-from ..model import Answer, Generation, LanguageModel, Prompt
-from .replies import Reply, filtered, parse_reply
-from .transport import Address, EndpointError, EventLoopThread, Failure, Line, Response
+from ...core.errors import BiaswatchError, quoted
+from ..model import FAILED_CALL, Answer, Generation, LanguageModel, ModelClosedError, Prompt
+from .address import Address
+from .replies import Reply
 
 log = logging.getLogger(__name__)
 
-# A request's optional fields. Each name holds the keys that a server takes or refuses together.
-_Fields = dict[str, dict[str, Any]]
-
-_WITHOUT = {"logprobs": "there is no confidence", "temperature": "its answers can vary"}
-
-ATTEMPTS = 4
-# So many prompts in a row with such replies point to the endpoint, and not to the prompts.
-_MOST_TIMEOUTS, _MOST_MALFORMED = 20, 500
-_LONGEST_WAIT = 120
-_PROBE = "Is water wet? Answer yes or no."
 # Raise it with any change to requests or parsing that can change an answer.
-_PROTOCOL = 1
+_PROTOCOL = 2
 # About 2,000 tokens. Ollama cuts a prompt that is too long, and does not say so.
 MOST_TEXT_BYTES = 6000
 _LEAST_TEXT_BYTES = 200
 # Chat models explain their answer unasked, and a reply that is cut off does not count.
 _ANSWER_TOKENS = 400
-_THINKING_TOKENS = 2000
+# The tokens that a model gets for its thoughts, on top of those for its reply.
+_LEAST_ROOM, _MOST_ROOM = 2000, 32_000
+# So many prompts in a row with such replies point to the endpoint, and not to the prompts.
+_MOST_MALFORMED, MOST_UNFINISHED = 500, 3
+_UNFINISHED = FAILED_CALL + "ran out of tokens before its model had finished thinking"
 
 
 def check_endpoint(url: str, key: str | None) -> None:
     """Refuses an address that cannot be used, without contacting it."""
-    Line(Address(url), key, 1)
+    Address(url, key)
 
 
 class Endpoint(LanguageModel):
     remote = True
+    # A hard limit on `calls`. Beyond it, prompts are not sent and count as failed calls.
+    budget: int | None = None
 
     def __init__(
         self,
@@ -54,14 +52,19 @@ class Endpoint(LanguageModel):
         most_malformed: int = _MOST_MALFORMED,
     ) -> None:
         """`timeout` is for one whole request, and `backoff` is the first pause after a failure."""
-        address = Address(url)
+        address = Address(url, key)
         self.name, self.address, self.batch = model, address.shown, max(32, 8 * concurrency)
         self.concurrency = concurrency
         self.identity = f"endpoint {_PROTOCOL} {address.shown} {model}"
-        self._transport = Line(address, key, timeout)
-        self._chat = _ChatClient(self._transport, model, backoff, most_malformed)
-        self._loop = EventLoopThread(concurrency, self._transport.client.aclose)
-        self._thinks = False
+        with _without_openai_variables():
+            # The openai package is slow to import.
+            from .chat import Chat, MeteredHttp
+
+            self._http = MeteredHttp(address, timeout, lambda: self.budget)
+            self._chat = Chat(self._http, address, model, key, backoff, most_malformed)
+        self._loop = _EventLoopThread(concurrency, self._http.aclose)
+        self._room = self._unfinished = 0
+        self._room_known, self._alone = False, asyncio.Lock()
         exposed = not (address.encrypted or address.loopback)
         log.log(
             logging.WARNING if exposed else logging.INFO,
@@ -69,11 +72,16 @@ class Endpoint(LanguageModel):
             *(address.shown, " unencrypted" if exposed else "", quoted(model)),
         )
 
+    @property
+    def calls(self) -> int:
+        """The requests that were answered with 200, which are the ones that a service bills."""
+        return self._http.calls
+
     def write(self, prompts: Sequence[Prompt], most_tokens: int) -> list[Generation]:
         async def one(prompt: Prompt) -> Generation:
             reply, _ = await self._reply(prompt, most_tokens, choosing=False)
-            if isinstance(reply, Failure):
-                return Generation(None, reply.reason)
+            if isinstance(reply, str):
+                return Generation(None, reply)
             return reply.written(most_tokens)
 
         return self._loop.map(one, prompts)
@@ -86,8 +94,8 @@ class Endpoint(LanguageModel):
                 told = f"{prompt.after}\nAnswer with one of: {', '.join(options)}."
                 prompt = replace(prompt, after=told)
             reply, shortened = await self._reply(prompt, _ANSWER_TOKENS, choosing=True)
-            if isinstance(reply, Failure):
-                return Answer(None, None, reply.reason)
+            if isinstance(reply, str):
+                return Answer(None, None, reply)
             return reply.answer(options, shortened)
 
         return self._loop.map(one, prompts)
@@ -95,141 +103,131 @@ class Endpoint(LanguageModel):
     def close(self) -> None:
         self._loop.close()
 
-    async def _reply(
+    async def _reply(self, prompt: Prompt, tokens: int, choosing: bool) -> tuple[Reply | str, bool]:
+        """A reply, or why there is none. Also says whether the text was shortened."""
+        # Prompts go one at a time until the room is known, so that only one pays to find it.
+        async with self._alone:
+            if not self._room_known:
+                return await self._fitted(prompt, tokens, choosing)
+        return await self._fitted(prompt, tokens, choosing)
+
+    async def _fitted(
         self, prompt: Prompt, tokens: int, choosing: bool
-    ) -> tuple[Reply | Failure, bool]:
-        """Also says whether the text was shortened."""
-        whole, room = prompt.text.encode(errors="replace"), MOST_TEXT_BYTES
-        while True:
-            text = prompt.before + whole[:room].decode(errors="ignore") + prompt.after
-            extra = _THINKING_TOKENS * self._thinks
-            reply = await self._chat.ask(text, tokens + extra, choosing)
-            if isinstance(reply, Failure) and reply.too_long:
-                room = min(room, len(whole)) // 2
-                if room < _LEAST_TEXT_BYTES:
-                    return reply, False
-            elif isinstance(reply, Reply) and reply.cut_off and reply.thought and not extra:
-                self._thinks = True
+    ) -> tuple[Reply | str, bool]:
+        """Asks until the text and the model's thoughts both fit."""
+        whole, kept = prompt.text.encode(errors="replace"), MOST_TEXT_BYTES
+        room, too_little, most = self._room, -1, _MOST_ROOM
+        while room > too_little:
+            text = prompt.before + whole[:kept].decode(errors="ignore") + prompt.after
+            # A lone surrogate cannot be sent.
+            text = text.encode(errors="replace").decode()
+            generous = room > _LEAST_ROOM
+            reply = await self._chat.ask(text, tokens + room, choosing, trial=generous)
+            if isinstance(reply, Reply):
+                if not reply.needs_room(tokens, thinks=room > 0):
+                    self._room_known, self._unfinished = True, 0
+                    return reply, kept < len(whole)
+                too_little, room = room, min(max(4 * room, _LEAST_ROOM), most)
+                self._room = max(self._room, room)
+            elif generous and (reply.too_long or reply.rejected):
+                # The room can exceed the model's context or its limit on output.
+                room = most = room // 2
+            elif reply.too_long and min(kept, len(whole)) // 2 >= _LEAST_TEXT_BYTES:
+                kept = min(kept, len(whole)) // 2
             else:
-                return reply, room < len(whole)
+                # Time-outs that are waited out one after another would take hours.
+                self._room_known |= reply.timed_out
+                return reply.reason, False
+        self._room_known, self._unfinished = False, self._unfinished + 1
+        if self._unfinished >= MOST_UNFINISHED:
+            raise BiaswatchError(
+                f"the model {quoted(self.name)} spent all of {tokens + too_little:,} tokens on "
+                f"thinking, for {self._unfinished} prompts in a row; give `model` one that thinks "
+                "less, or lower its reasoning effort or enlarge its context on the server"
+            )
+        return _UNFINISHED, False
 
 
-class _OptionalFields:
-    """Which of a request's optional fields this server has been found to take."""
-
-    def __init__(self, server: str) -> None:
-        self._server = server
-        self.accepted: set[str] = set()
-        self.refused: set[str] = set()
-
-    def offer(self, tokens: int, logprobs: bool) -> _Fields:
-        limit = "max_completion_tokens" if "max_tokens" in self.refused else "max_tokens"
-        every: _Fields = {
-            "stream": {"stream": False},
-            "temperature": {"temperature": 0},
-            limit: {limit: tokens},
-        }
-        if logprobs:
-            every["logprobs"] = {"logprobs": True, "top_logprobs": 10}
-        return {name: keys for name, keys in every.items() if name not in self.refused}
-
-    def refuse(self, name: str) -> None:
-        if name in _WITHOUT and name not in self.refused:
-            log.warning("%s refuses the field %s, so %s", self._server, name, _WITHOUT[name])
-        self.refused.add(name)
+@contextmanager
+def _without_openai_variables() -> Iterator[None]:
+    """The package reads them on import and for each new client, and has no switch against it."""
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
-class _ChatClient:
-    """Retries, and tells a fault of one prompt from a fault of the endpoint."""
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
-    def __init__(self, transport: Line, model: str, backoff: float, most_malformed: int) -> None:
-        self._transport, self._model, self._backoff = transport, model, backoff
-        self._name = f"the endpoint {transport.address.shown}"
-        self._fields = _OptionalFields(self._name)
-        self._replies = self._malformed = self._timeouts = 0
-        self._most_malformed = most_malformed
-        self._resume_at = self._warn_at = 0.0
 
-    async def ask(self, text: str, tokens: int, logprobs: bool) -> Reply | Failure:
-        before, offer = self._replies, self._fields.offer(tokens, logprobs)
-        result = await self._retried(text, offer)
-        if isinstance(result, Failure):
-            if result.rejected and await self._refuses_some_of(offer):
-                return await self.ask(text, tokens, logprobs)
-            response = result.response
-            self._malformed += response.status == 200
-            self._timeouts += response.timed_out
-            if response.unreachable or self._timeouts >= _MOST_TIMEOUTS:
-                raise result.error(self._transport, self._model)
-            if result.too_long or (
-                response.status == 200 and self._malformed < self._most_malformed
-            ):
-                return result
-            if self._replies == before:
-                await self._probe(offer)
-            if result.transient and response.status != 200 and not response.timed_out:
-                # The endpoint works now, and may have been down for just this prompt's tries.
-                result = await self._retried(text, offer, attempts=1)
-        if isinstance(result, Reply):
-            self._malformed = self._timeouts = 0
-        return result
+class _EventLoopThread:
+    """Runs coroutines for blocking callers, on an event loop in a thread of its own."""
 
-    async def _probe(self, offer: _Fields) -> None:
-        """A filter can turn one post away. If a harmless question fails too, all will."""
-        if isinstance(probe := await self._retried(_PROBE, offer, timeouts=1), Failure):
-            raise probe.error(self._transport, self._model)
+    def __init__(self, concurrency: int, cleanup: Callable[[], Awaitable[None]]) -> None:
+        """`cleanup` runs on closing, when all work has been cancelled."""
+        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._loop, self._cleanup = self._runner.get_loop(), cleanup
+        self._slots, self._stop = asyncio.Semaphore(concurrency), asyncio.Event()
+        self._lock, self._closed = threading.Lock(), False
+        threading.Thread(target=self._serve, name="endpoint", daemon=True).start()
 
-    async def _refuses_some_of(self, offer: _Fields) -> bool:
-        """Found by trial, since an error need not name the field, and can quote a post."""
-        fields = self._fields
-        if untried := sorted(offer.keys() - fields.accepted - fields.refused):
-            await self._probe({name: offer[name] for name in offer.keys() & fields.accepted})
-        for name in untried:
-            if name not in fields.accepted | fields.refused:
-                probe = await self._retried(_PROBE, {name: offer[name]}, timeouts=1)
-                if isinstance(probe, Failure) and probe.rejected:
-                    fields.refuse(name)
-        return not fields.refused.isdisjoint(offer)
+    def map(
+        self, work: Callable[[_Item], Awaitable[_Result]], items: Sequence[_Item]
+    ) -> list[_Result]:
+        """The bound on concurrency holds over all callers. An error cancels the other items."""
+        with self._lock:
+            if self._closed:
+                raise ModelClosedError
+            future = asyncio.run_coroutine_threadsafe(self._all(work, items), self._loop)
+        try:
+            return future.result()
+        except CancelledError:
+            raise ModelClosedError from None
+        finally:
+            # Stops the work of a caller that was interrupted.
+            future.cancel()
 
-    async def _retried(
-        self, text: str, offer: _Fields, attempts: int = ATTEMPTS, timeouts: int = 2
-    ) -> Reply | Failure:
-        request: dict[str, Any] = {"model": self._model}
-        request["messages"] = [{"role": "user", "content": text}]
-        request |= {key: value for keys in offer.values() for key, value in keys.items()}
-        attempt, seen = 0, self._replies
-        while True:
-            while (pause := self._resume_at - time.monotonic()) > 0:
-                await asyncio.sleep(pause)
-            response = await self._transport.post(request)
-            status = response.status
-            if status == 200 and (reply := parse_reply(response.body)):
-                self._replies += 1
-                self._fields.accepted.update(offer)
-                return reply
-            failure = Failure(response)
-            if status == 400 and filtered(response.body):
-                return Reply("", False, False, True, ())
-            if status in (401, 404, 405, 407) or (status and 300 <= status < 400):
-                raise failure.error(self._transport, self._model)
-            if status in (429, 503) and seen < self._replies:
-                # A busy server that answers others will get round to this prompt.
-                attempt, seen = 0, self._replies
-            attempt, timeouts = attempt + 1, timeouts - response.timed_out
-            # Asking again did not mend the malformed replies to the last prompts.
-            futile = status == 200 and self._malformed > 1
-            if not failure.transient or futile or attempt == attempts or not timeouts:
-                return failure
-            await self._wait(response, attempt)
+    def close(self) -> None:
+        """Returns at once."""
+        with self._lock:
+            if not self._closed:
+                self._closed = True
+                self._loop.call_soon_threadsafe(self._stop.set)
 
-    async def _wait(self, response: Response, attempt: int) -> None:
-        asked = response.retry_after or 0
-        if asked > _LONGEST_WAIT:
-            raise EndpointError(f"{self._name} asks for a pause of {asked:,.0f} s; try again then")
-        if (now := time.monotonic()) >= self._warn_at:
-            self._warn_at = now + 60
-            log.warning("%s %s; trying again", self._name, Failure(response).description)
-        # A rate limit holds for the other requests too, and often lasts a minute.
-        growth = 4 if response.status == 429 and response.retry_after is None else 2
-        self._resume_at = max(self._resume_at, now + asked)
-        await asyncio.sleep(self._backoff * growth ** (attempt - 1) * random.uniform(1, 1.5))
+    def _serve(self) -> None:
+        with self._runner:
+            try:
+                self._runner.run(self._until_closed())
+            finally:
+                # However the loop ended, no caller may start to wait for it.
+                self.close()
+
+    async def _until_closed(self) -> None:
+        await self._stop.wait()
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+        await self._cleanup()
+
+    async def _all(
+        self, work: Callable[[_Item], Awaitable[_Result]], items: Sequence[_Item]
+    ) -> list[_Result]:
+        async def one(item: _Item) -> _Result:
+            async with self._slots:
+                try:
+                    return await work(item)
+                except SystemExit:
+                    # Rich raises it on logging to a closed pipe. If it left the task, asyncio
+                    # would stop the loop with the other tasks still pending.
+                    self.close()
+                    raise ModelClosedError from None
+
+        try:
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(one(item)) for item in items]
+        except* BiaswatchError as errors:
+            raise errors.exceptions[0] from None
+        return [task.result() for task in tasks]

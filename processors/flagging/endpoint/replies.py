@@ -67,6 +67,18 @@ class _Choice(msgspec.Struct):
 
 class _Completion(msgspec.Struct):
     choices: list[_Choice]
+    usage: msgspec.Raw = msgspec.Raw(b"null")
+
+
+class _Details(msgspec.Struct):
+    reasoning_tokens: int | None = None
+
+
+class _Usage(msgspec.Struct):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    total_tokens: int = 0
+    completion_tokens_details: _Details | None = None
 
 
 class _Alternative(msgspec.Struct):
@@ -87,10 +99,21 @@ class _Logprobs(msgspec.Struct):
 class Reply:
     # Without the model's thoughts.
     text: str
-    thought: bool
-    cut_off: bool
-    refused: bool
-    tokens: Sequence[_Token]
+    thought: bool = False
+    finish_reason: str | None = None
+    refused: bool = False
+    tokens: Sequence[_Token] = ()
+
+    @property
+    def cut_off(self) -> bool:
+        return self.finish_reason in ("length", "abort", "error")
+
+    def needs_room(self, most_tokens: int, thinks: bool) -> bool:
+        """Whether thoughts, shown or hidden, took tokens that were meant for the text."""
+        if self.finish_reason != "length" or self.refused:
+            return False
+        short = len(self.text) < most_tokens * _CHARACTERS_A_TOKEN
+        return not self.text or (short and (thinks or self.thought))
 
     def written(self, most_tokens: int) -> Generation:
         if self.refused:
@@ -157,7 +180,8 @@ class Reply:
 def parse_reply(body: bytes) -> Reply | None:
     """None for anything but a chat completion."""
     try:
-        choice = msgspec.json.decode(body, type=_Completion).choices[0]
+        completion = msgspec.json.decode(body, type=_Completion)
+        choice = completion.choices[0]
     except (ValueError, IndexError, RecursionError):
         return None
     try:
@@ -167,13 +191,25 @@ def parse_reply(body: bytes) -> Reply | None:
     message, content = choice.message, choice.message.content or ""
     if isinstance(content, list):
         content = "".join(part.text for part in content if part.type == "text")
+    shown = bool(message.reasoning_content or message.reasoning) or has_thoughts(content)
     return Reply(
         without_thoughts(content),
-        bool(message.reasoning_content or message.reasoning) or has_thoughts(content),
-        choice.finish_reason in ("length", "abort", "error"),
+        shown or _billed_for_thoughts(completion.usage),
+        choice.finish_reason,
         bool(message.refusal) or choice.finish_reason == "content_filter",
         tokens,
     )
+
+
+def _billed_for_thoughts(raw: msgspec.Raw) -> bool:
+    try:
+        usage = msgspec.json.decode(raw, type=_Usage)
+    except (ValueError, RecursionError):
+        return False
+    details = usage.completion_tokens_details or _Details()
+    # Some services count thoughts in the total alone.
+    unlisted = 0 < usage.prompt_tokens + usage.completion_tokens < usage.total_tokens
+    return bool(details.reasoning_tokens) or unlisted
 
 
 def filtered(body: bytes) -> bool:

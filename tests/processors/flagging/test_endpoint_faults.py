@@ -1,25 +1,18 @@
-import gzip
 import itertools
-import json
 import threading
 import time
 from contextlib import closing
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from biaswatch.processors.core.errors import UsageError
-from biaswatch.processors.flagging.endpoint.client import ATTEMPTS, Endpoint
-from biaswatch.processors.flagging.endpoint.transport import (
-    MOST_REPLY_BYTES,
-    EndpointError,
-    retry_after,
-)
+from biaswatch.processors.flagging.endpoint.chat import ATTEMPTS, EndpointError
+from biaswatch.processors.flagging.endpoint.client import Endpoint
+from biaswatch.processors.flagging.model import Prompt
 
 from ...harness import wait_for
 from ...services import free_port
-from ...services.chat import DRIP, DROP, HANG, ChatServer, Raw, completion, refusal
+from ...services.chat import DRIP, DROP, HANG, ChatServer, Raw, refusal
 from .endpoints import KEY, YES_NO, choices, prompts, serving  # noqa: F401
 
 MALFORMED = [
@@ -30,22 +23,14 @@ MALFORMED = [
     Raw(body={"choices": []}),
     Raw(body={"choices": [{"message": {"content": 1}}]}),
     Raw(body={"error": "overloaded"}),
-    Raw(
-        200, gzip.compress(json.dumps(completion("No").body).encode()), {"Content-Encoding": "gzip"}
-    ),
 ]
 
 
-@pytest.mark.parametrize("fault", [refusal(500), refusal(503), refusal(429), DROP, MALFORMED[0]])
+@pytest.mark.parametrize("fault", [refusal(500), refusal(429), DROP])
 def test_a_passing_fault_is_retried(served, fault):
     server, model = served(first=[fault] * (ATTEMPTS - 1))
     assert choices(model, "a") == [0]
     assert len(server.requests) == ATTEMPTS
-
-
-def test_a_prompt_whose_tries_all_fell_into_an_outage_is_asked_once_more(served):
-    _, model = served(first=[refusal(500)] * (ATTEMPTS + 1))
-    assert choices(model, "a") == [0]
 
 
 def test_a_rate_limit_leaves_no_prompt_unanswered_while_others_get_through(served):
@@ -54,7 +39,7 @@ def test_a_rate_limit_leaves_no_prompt_unanswered_while_others_get_through(serve
     def answer(prompt):
         if "unlucky" not in prompt:
             turns.acquire(timeout=60)
-        elif next(tries) < 3 * ATTEMPTS:
+        elif next(tries) < 2 * ATTEMPTS:
             # The other slot has taken in a reply once it sends its next prompt.
             sent = len(server.requests)
             turns.release()
@@ -64,27 +49,22 @@ def test_a_rate_limit_leaves_no_prompt_unanswered_while_others_get_through(serve
             turns.release(99)
         return "Yes"
 
-    server, model = served(answer, concurrency=2)
-    assert choices(model, "unlucky", *range(20)) == [0] * 21
+    server, model = served(answer, concurrency=2, first=["Yes"])
+    choices(model, "the first prompt goes alone")
+    assert choices(model, "unlucky", *range(12)) == [0] * 13
 
 
 def test_retry_after_is_waited_out(served):
-    _, model = served(first=[refusal(429, Retry_After="0.4")])
+    _, model = served(first=[refusal(429, Retry_After="0.1")])
     began = time.monotonic()
     assert choices(model, "a") == [0]
-    assert time.monotonic() - began >= 0.4
+    assert time.monotonic() - began >= 0.1
 
 
 def test_a_pause_of_hours_is_reported_and_not_waited_out(served):
     _, model = served(first=[refusal(429, Retry_After="7200")])
     with pytest.raises(EndpointError, match="7,200 s"):
         choices(model, "a")
-
-
-@given(st.text() | st.floats().map(str))
-def test_retry_after_is_a_time_or_nothing(header):
-    assert 0 <= (retry_after(header, 0) or 0) < 1e12
-    assert retry_after("Thu, 01 Jan 1970 00:01:00 GMT", 15) == 45
 
 
 @pytest.mark.parametrize("fault", [*MALFORMED, refusal(500, "bad"), refusal(400), refusal(403)])
@@ -122,26 +102,21 @@ def test_a_fault_of_the_endpoint_stops_the_call_soon(served, caplog, fault, kind
     assert choices(model, "a") == [0]
 
 
-def test_only_rubbish_is_soon_not_retried_and_in_the_end_stops_the_call(served):
-    server, model = served(lambda _: MALFORMED[0], most_malformed=40)
-    assert choices(model, *range(30)) == [None] * 30
-    assert len(server.requests) <= 30 + 5 * ATTEMPTS
+def test_only_rubbish_is_not_retried_and_in_the_end_stops_the_call(served):
+    server, model = served(lambda _: MALFORMED[0], most_malformed=15)
+    assert choices(model, *range(10)) == [None] * 10
+    assert len(server.requests) == 10
     with pytest.raises(EndpointError, match="other than a chat completion"):
         choices(model, *range(1000))
-    assert len(server.requests) < 100
+    assert len(server.requests) < 30
 
 
 @pytest.mark.parametrize("fault", [HANG, DRIP], ids=["silent", "dripping"])
 def test_a_request_has_a_deadline(served, fault):
-    server, model = served(lambda _: fault, timeout=0.2)
-    with pytest.raises(EndpointError, match=r"no reply within 0\.2 s.*`endpoint_timeout`"):
+    server, model = served(lambda _: fault, timeout=0.1)
+    with pytest.raises(EndpointError, match=r"no reply within 0\.1 s.*`endpoint_timeout`"):
         choices(model, *range(1000))
     assert len(server.requests) < 20
-
-
-def test_a_reply_has_a_greatest_size(served):
-    _, model = served(lambda prompt: "Yes" + " " * MOST_REPLY_BYTES * ("big" in prompt))
-    assert model.choose(prompts("big"), YES_NO)[0].reason == "the endpoint sent more than 16 MB"
 
 
 def test_a_redirect_is_not_followed(served):
@@ -169,7 +144,8 @@ def test_many_posts_that_are_turned_away_do_not_stop_an_endpoint_that_works(serv
 
 
 def test_a_server_that_is_in_time_only_for_the_short_question_stops_the_call(served):
-    server, model = served(lambda p: HANG if "Post" in p else "Yes", timeout=0.2, concurrency=10)
+    server, model = served(lambda p: HANG if "Post" in p else "Yes", timeout=0.2, concurrency=20)
+    model.write([Prompt("", "The first prompt goes alone.", "")], 9)
     with pytest.raises(EndpointError, match="`endpoint_timeout`"):
         choices(model, *range(1000))
     assert len(server.requests) < 200
