@@ -18,7 +18,7 @@ from ..processors.analysis import Analysis, Recipe
 from ..processors.core.batching import batches
 from ..processors.core.errors import UsageError, quoted
 from ..processors.core.method import Guard
-from ..processors.core.records import KINDS, SIDES, Post, Statement, kept_fields
+from ..processors.core.records import AUDITED, KINDS, SIDES, Post, Statement, kept_fields
 from ..processors.lang import BUILT_IN
 from ..processors.lexicon.language import Language
 from ..readers.dates import parse_time
@@ -82,6 +82,7 @@ def statements_in(data: Any, settings: Settings) -> Found:
     about = msgspec.convert(getattr(data, "attrs", {}).get(ATTRS_KEY, []), list[About])
     found = Found(about=about, caps={each.analysis.id: each.recipe.cap for each in about})
     keep = {*settings.keep, *(name for each in about for name in each.keep)}
+    keep |= first.keys() & {AUDITED}
     # The field of each kept column.
     fields = kept_fields((name, name) for name in sorted(keep))
     check_columns((it for it, name in fields.items() if name in settings.keep), first)

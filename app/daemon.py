@@ -9,7 +9,6 @@ from pathlib import Path
 
 from ..processors.core.errors import UsageError
 from ..processors.flagging.flagger import Flagger
-from ..processors.flagging.model import DEFAULT_MODEL
 from ..processors.flagging.tasks import Task
 from ..readers.options import ReadOptions
 from ..readers.refusals import Reason
@@ -206,6 +205,6 @@ def _flagger(settings: Settings, start_logging: Callable[[], None]) -> Flagger:
 
 def _flagger_setup(settings: Settings) -> list[object]:
     """Files go by their names, since each machine may keep them in another folder."""
-    names = (Path(each or "").name for each in (settings.model or DEFAULT_MODEL, settings.selector))
-    wording = _review_task(settings).wording
-    return [wording, *names, settings.endpoint, settings.comments, settings.threshold]
+    task = _review_task(settings)
+    names = (Path(it or "").name for it in (flagging.model_name(settings, task), settings.selector))
+    return [task.wording, *names, settings.endpoint, settings.comments, settings.threshold]

@@ -1,4 +1,4 @@
-"""Flags posts that are themselves biased with a language model, and trains its Selector."""
+"""Chooses the model that flags posts that are themselves biased, runs it, and trains a Selector."""
 
 import logging
 from collections import Counter
@@ -17,7 +17,7 @@ from ..processors.core.records import Post
 from ..processors.flagging.cache import Cached, CacheFile
 from ..processors.flagging.endpoint.client import Endpoint, check_endpoint
 from ..processors.flagging.flagger import Flagger, Setup
-from ..processors.flagging.model import DEFAULT_MODEL, LanguageModel, Verdict
+from ..processors.flagging.model import DEFAULT_MODEL, TRAINED, LanguageModel, Verdict
 from ..processors.flagging.selector.helpfulness import Trial, examples_of, trials
 from ..processors.flagging.selector.labelled import Labelled, distinct, sample
 from ..processors.flagging.selector.selector import SelectorFile, check_writable
@@ -43,8 +43,18 @@ def task_of(settings: Settings) -> Task:
     return load_task(settings.task)
 
 
+def model_name(settings: Settings, task: Task) -> str:
+    """With none given, the trained Detector if it knows the task. It reads no comments."""
+    commented = settings.selector or settings.comments not in (None, "none")
+    return settings.model or (TRAINED if TRAINED in task.tuned and not commented else DEFAULT_MODEL)
+
+
 def language_model(settings: Settings, cached: bool = False) -> LanguageModel:
     """The caller closes it. The daemon takes no cache, since no deletion would reach that."""
+    if _is_trained(settings):
+        from ..processors.flagging.trained import TrainedDetector
+
+        return TrainedDetector()
     if not cached:
         return _model(settings)
     # A cache that cannot be used is reported before the slow loading.
@@ -52,31 +62,52 @@ def language_model(settings: Settings, cached: bool = False) -> LanguageModel:
     return Cached(_model(settings), path)
 
 
-def check_call(settings: Settings, task: Task) -> None:
-    """Refuses the settings that are wrong whatever the model, without loading it."""
+def check_call(settings: Settings, task: Task) -> Settings:
+    """Refuses wrong settings without loading a model, and gives them with the model named."""
     if settings.comments:
         parse_comments(settings.comments, len(task.perspectives))
+    if not settings.endpoint:
+        settings = replace(settings, model=model_name(settings, task))
+        if (tuning := task.tuned.get(settings.model or "")) and tuning.chance:
+            raise UsageError(
+                f"{settings.model} is no better than chance at the task {task.name}, so it gives "
+                "no verdicts; name a larger model with `model`, or a server with `endpoint`"
+            )
+    # The trained Detector does only what it is the default for.
+    if not _is_trained(settings) or model_name(replace(settings, model=None), task) != TRAINED:
+        check_language_model(settings)
+    if settings.selector:
+        require_torch("a Selector")
+    return settings
+
+
+def check_language_model(settings: Settings) -> None:
     if settings.endpoint:
         _served_name(settings)
         check_endpoint(settings.endpoint, settings.endpoint_key)
+    elif _is_trained(settings):
+        raise UsageError(
+            f"the model {TRAINED} judges the built-in tasks, and writes no comments or texts; "
+            f"give `model` a language model, such as {DEFAULT_MODEL}"
+        )
     else:
         require_torch("a local language model")
-    if settings.selector:
-        require_torch("a Selector")
 
 
 def flagger(settings: Settings, task: Task, cached: bool = False, seed: int = 0) -> Flagger:
     """The caller closes its `model`."""
-    check_call(settings, task)
+    named, outer = check_call(settings, task), None
     if settings.selector:
         # Loading the language model can mean a download of gigabytes.
         SelectorFile(settings.selector)
-    model = language_model(settings, cached)
+    if not (settings.model or _is_trained(named)) and task.within and TRAINED in task.within.tuned:
+        outer = language_model(replace(settings, model=TRAINED))
+    model = language_model(named, cached)
     try:
         setup = Setup(
             settings.comments, settings.selector, settings.threshold, seed, settings.device
         )
-        return Flagger(model, task, setup)
+        return Flagger(model, task, setup, outer)
     except BaseException:
         model.close()
         raise
@@ -105,6 +136,10 @@ def clear_cache(settings: Settings) -> None:
     """All of it, since its keys are hashes that name no post."""
     if (path := cache_path(settings)).exists() and (count := CacheFile(path).clear()):
         log.info("removed all %s cached answers of language models from %s", f"{count:,}", path)
+
+
+def _is_trained(settings: Settings) -> bool:
+    return settings.model == TRAINED and not settings.endpoint
 
 
 def _served_name(settings: Settings) -> str:
@@ -209,6 +244,7 @@ def train_selector(
     require_torch("training a Selector")
     task, output, seed = task_of(settings), plan.output.expanduser(), plan.seed
     comments = _training_comments(plan.comments.lower(), task)
+    settings = check_call(replace(settings, comments=comments), task)
     check_writable(output)
     labelled = _labelled_posts(settings, plan.path.expanduser(), task, plan.label_column)
     posts = sample(labelled, plan.posts, seed)

@@ -1,4 +1,4 @@
-"""Commands that use a language model: detect and train-selector."""
+"""Commands that flag single posts: detect and train-selector."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _no_cache_option = click.option(
 @_no_cache_option
 @with_settings("task", *FLAGGING, "cache", *READING)
 def detect(settings: Settings, paths: tuple[Path, ...], seed: int, no_cache: bool) -> None:
-    """Have a language model judge each post, and print its verdicts as JSON Lines."""
+    """Judge whether each post is biased, and print the verdicts as JSON Lines."""
     from ..app import flagging
 
     task, inputs = flagging.task_of(settings), Inputs(paths, settings.read_options)

@@ -12,6 +12,7 @@ import sys
 import click
 
 from ..processors.core.errors import BiaswatchError
+from .audit import audit
 from .console import note_options, start_logging
 from .daemon import feed, run, serve
 from .discovery import discover, words
@@ -36,7 +37,7 @@ log = logging.getLogger(__name__)
         *(feed, run, serve),
         *(attitude, bias, shifts, study, report, export, label),
         *(runs, gaps, forget),
-        *(detect, train_selector, weat),
+        *(detect, train_selector, audit, weat),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

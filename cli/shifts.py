@@ -122,7 +122,7 @@ def _print_review(review: Row) -> None:
     outcomes = ("biased", "not_biased", "undecided", "waiting")
     counts = ", ".join(f"{review[name]} {name.replace('_', ' ')}" for name in outcomes)
     print(
-        f"  review for {quoted(review['task'])} by the language model {quoted(review['model'])} "
+        f"  review for {quoted(review['task'])} by the model {quoted(review['model'])} "
         f"(flagger {review['flagger']}): {counts}"
     )
     for one in [one for one in review["statements"] if one["biased"]][:_FLAGGED_SHOWN]:

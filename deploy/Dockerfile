@@ -33,6 +33,8 @@ RUN chmod -R a+rX /source \
 # and proves that they work.
 RUN --mount=type=cache,target=/downloads,sharing=locked \
     XDG_CACHE_HOME=/downloads /opt/venv/bin/biaswatch doctor --task sexism --store /tmp/trial \
+    && XDG_CACHE_HOME=/downloads /opt/venv/bin/biaswatch doctor --task sexism --store /tmp/trial \
+        --model google/flan-t5-base \
     && mkdir -p /opt/models/huggingface \
     && cp -a /downloads/biaswatch /opt/models/ \
     && cp -a /downloads/huggingface/hub /opt/models/huggingface/ \
@@ -62,6 +64,7 @@ WORKDIR /var/lib/biaswatch
 # The build fails here if the image needs the network or root.
 RUN --network=none mkdir /tmp/trial \
     && HOME=/tmp/trial TMPDIR=/tmp/trial biaswatch doctor --task sexism --store /tmp/trial/store \
+        --model google/flan-t5-base \
     && rm -rf /tmp/trial /tmp/numba
 
 EXPOSE 9464

@@ -53,7 +53,7 @@ class LanguagePipeline:
         lists, models = Lists(language, method), (scorer.revision, scorer.labels, parser.version)
         every = *language.pairs, *language.concepts
         found = {each: lists.analysis(each, scorer.name, *models) for each in every}
-        self.analyses = list(found.values())
+        self.analysis_of, self.analyses = found, list(found.values())
         self._ids = {id(each): found[each].id for each in language.measured}
         # By a stored analysis and a concept, the pairs that have its statements, and the side.
         self.pairs: dict[tuple[str, str], list[tuple[Analysis, Side]]] = defaultdict(list)

@@ -29,7 +29,8 @@ from .mixture import Part, Sets
 
 BATCH = 64
 
-Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
+# Token ids, and then what the loss needs.
+Batch = tuple[torch.Tensor, ...]
 
 
 @dataclass(frozen=True)
@@ -75,22 +76,51 @@ PLANS = {
 }
 
 
-class Student(torch.nn.Module):
-    def __init__(self, plan: Plan) -> None:
+class Tuned(torch.nn.Module):
+    """The base model with LoRA's matrices. A subclass adds heads and a loss."""
+
+    def __init__(self, rank: int, layers: range) -> None:
         super().__init__()
-        self.plan = plan
         with quiet_transformers():
             self.base = transformers.AutoModel.from_pretrained(
                 BASE_MODEL,
-                num_hidden_layers=max(plan.depths),
+                num_hidden_layers=layers.stop,
                 add_pooling_layer=False,
                 hidden_dropout_prob=0,
                 attention_probs_dropout_prob=0,
             )
-        layers = "|".join(map(str, range(plan.first_tuned_layer, max(plan.depths))))
-        tuned = rf"encoder\.layer\.({layers})\..*(query|key|value|dense)"
-        config = peft.LoraConfig(r=plan.rank, lora_alpha=plan.rank, target_modules=tuned)
+        tuned = rf"encoder\.layer\.({'|'.join(map(str, layers))})\..*(query|key|value|dense)"
+        config = peft.LoraConfig(r=rank, lora_alpha=rank, target_modules=tuned)
         peft.inject_adapter_in_model(config, self.base)
+
+    def loss(self, batch: Batch) -> torch.Tensor:
+        raise NotImplementedError
+
+    def trained(self) -> dict[str, torch.nn.Parameter]:
+        return {name: value for name, value in self.named_parameters() if value.requires_grad}
+
+    @torch.no_grad()
+    def start_from(self, adapter: Path) -> None:
+        """Takes over an adapter's layers. One of a lower rank fills a corner of each."""
+        given = load_file(adapter)
+        for name, value in self.trained().items():
+            if (start := given.get(_stored_name(name))) is not None:
+                value[: len(start), : start.shape[1]] = start
+
+    def save(self, path: Path, head: torch.Tensor, depth: int, tokens: int) -> None:
+        tensors = {"head": head}
+        for name, value in self.trained().items():
+            if name.startswith("base.") and int(name.split(".")[3]) < depth:
+                tensors[_stored_name(name)] = value
+        about = {"base": BASE_MODEL, "revision": self.base.config._commit_hash}
+        about |= {"depth": str(depth), "tokens": str(tokens)}
+        save_file({k: t.detach().half().contiguous() for k, t in tensors.items()}, path, about)
+
+
+class Student(Tuned):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan.rank, range(plan.first_tuned_layer, max(plan.depths)))
+        self.plan = plan
         width = 2 * self.base.config.hidden_size
         # Row 0 is the shared head. The others are added to it for their own part, in training only.
         self.heads = torch.nn.ParameterDict(
@@ -110,16 +140,17 @@ class Student(torch.nn.Module):
             logits[depth] = (head @ features[..., None])[..., 0]
         return logits
 
-    def trained(self) -> dict[str, torch.nn.Parameter]:
-        return {name: value for name, value in self.named_parameters() if value.requires_grad}
-
-    @torch.no_grad()
-    def start_from(self, adapter: Path) -> None:
-        """Takes over an adapter's layers. One of a lower rank fills a corner of each."""
-        given = load_file(adapter)
-        for name, value in self.trained().items():
-            if (start := given.get(_stored_name(name))) is not None:
-                value[: len(start), : start.shape[1]] = start
+    def loss(self, batch: Batch) -> torch.Tensor:
+        ids, parts, labels = batch
+        # With each part's class shares added to its logits, it learns to treat classes alike.
+        shares = torch.tensor([part.balance for part in self.plan.parts.values()])
+        shares = shares.clamp(min=1e-9).log()[parts]
+        losses = [
+            self.plan.depths[depth]
+            * torch.nn.functional.cross_entropy(logits + shares, labels, reduction="sum")
+            for depth, logits in self(ids, parts).items()
+        ]
+        return torch.stack(losses).sum() / BATCH
 
 
 def _stored_name(name: str) -> str:
@@ -135,17 +166,18 @@ def _shares(example: Example) -> list[float]:
 def batches(
     plan: Plan, examples: Sequence[tuple[str, Example]], encoder: ViewTokenizer
 ) -> list[list[Batch]]:
+    parts = torch.tensor([list(plan.parts).index(part) for part, _ in examples])
+    shares = torch.tensor([_shares(example) for _, example in examples])
+    return in_steps(encoder([example.view for _, example in examples]), parts, shares)
+
+
+def in_steps(ids: list[list[int]], *columns: torch.Tensor) -> list[list[Batch]]:
     """Each step has a short and a long half, which keeps it mixed and wastes little on padding."""
-    ids = encoder([example.view for _, example in examples])
     steps = []
     for start in range(0, len(ids), 40 * BATCH):
         order = sorted(range(start, min(start + 40 * BATCH, len(ids))), key=lambda i: len(ids[i]))
         halves = [
-            (
-                padded([ids[i] for i in rows]),
-                torch.tensor([list(plan.parts).index(examples[i][0]) for i in rows]),
-                torch.tensor([_shares(examples[i][1]) for i in rows]),
-            )
+            (padded([ids[i] for i in rows]), *(column[rows] for column in columns))
             for at in range(0, len(order), BATCH // 2)
             if (rows := order[at : at + BATCH // 2])
         ]
@@ -156,30 +188,17 @@ def batches(
     return steps
 
 
-def loss_of(student: Student, batch: Batch) -> torch.Tensor:
-    ids, parts, labels = batch
-    # With each part's class shares added to its logits, the model learns to treat classes alike.
-    shares = torch.tensor([part.balance for part in student.plan.parts.values()])
-    shares = shares.clamp(min=1e-9).log()[parts]
-    losses = [
-        student.plan.depths[depth]
-        * torch.nn.functional.cross_entropy(logits + shares, labels, reduction="sum")
-        for depth, logits in student(ids, parts).items()
-    ]
-    return torch.stack(losses).sum() / BATCH
-
-
-def set_gradients(student: Student, step: list[Batch], pool: Executor, threads: int) -> float:
+def set_gradients(student: Tuned, step: list[Batch], pool: Executor, threads: int) -> float:
     """Each thread takes its share of the rows, which scales better than torch's own threads."""
     weights = list(student.trained().values())
 
     def work(thread: int) -> tuple[float, Sequence[torch.Tensor]]:
         torch.set_num_threads(1)
         shares = [tuple(column[thread::threads] for column in batch) for batch in step]
-        loss = sum(loss_of(student, share) for share in shares)
+        loss = sum(student.loss(share) for share in shares)
         return loss.item(), torch.autograd.grad(loss, weights)
 
-    threads = min(threads, *(len(ids) for ids, _, _ in step))
+    threads = min(threads, *(len(batch[0]) for batch in step))
     losses, gradients = zip(*pool.map(work, range(threads)), strict=True)
     for weight, *parts in zip(weights, *gradients, strict=True):
         weight.grad = sum(parts)
@@ -202,13 +221,39 @@ def macro_recalls(
 
 
 def export(student: Student, depth: int, path: Path) -> None:
-    tensors = {"head": student.plan.sharpness * student.heads[str(depth)][0]}
-    for name, value in student.trained().items():
-        if name.startswith("base.") and int(name.split(".")[3]) < depth:
-            tensors[_stored_name(name)] = value
-    about = {"base": BASE_MODEL, "revision": student.base.config._commit_hash, "depth": str(depth)}
-    about |= {"tokens": str(student.plan.tokens[1])}
-    save_file({name: t.detach().half().contiguous() for name, t in tensors.items()}, path, about)
+    head = student.plan.sharpness * student.heads[str(depth)][0]
+    student.save(path, head, depth, student.plan.tokens[1])
+
+
+def fit(
+    student: Tuned, steps: list[list[Batch]], learning_rate: float, folder: Path, threads: int
+) -> None:
+    """It goes on from the checkpoint in the folder, if there is one."""
+    folder.mkdir(parents=True, exist_ok=True)
+    torch.set_num_threads(1)
+    pool = ThreadPoolExecutor(threads)
+    optimizer = torch.optim.AdamW(student.trained().values(), learning_rate, fused=True)
+    checkpoint, done = folder / "checkpoint.pt", 0
+    if checkpoint.exists():
+        done, weights, moments = torch.load(checkpoint)
+        student.load_state_dict(weights, strict=False)
+        optimizer.load_state_dict(moments)
+    started, recent = time.monotonic(), 0.0
+    for number, step in enumerate(steps[done:], done + 1):
+        rate = min(number / 50, 1, (1 - (number - 1) / len(steps)) / 0.75)
+        optimizer.param_groups[0]["lr"] = learning_rate * rate
+        recent += set_gradients(student, step, pool, threads)
+        torch.nn.utils.clip_grad_norm_(student.trained().values(), 2.0)
+        optimizer.step()
+        if number % 50 == 0 or number == len(steps):
+            seconds = time.monotonic() - started
+            print(
+                f"step {number}/{len(steps)}, loss {recent / 50:.3f}, {seconds:.0f} s", flush=True
+            )
+            recent = 0.0
+            scratch = checkpoint.with_suffix(".part")
+            torch.save((number, student.trained(), optimizer.state_dict()), scratch)
+            scratch.replace(checkpoint)
 
 
 def main() -> None:
@@ -222,9 +267,6 @@ def main() -> None:
     options = parser.parse_args()
     if not os.environ.get("RESEARCH_DATA_DIR"):
         parser.exit(message="skipped: RESEARCH_DATA_DIR is not set; see docs/architecture.md\n")
-    options.folder.mkdir(parents=True, exist_ok=True)
-    torch.set_num_threads(1)
-    pool = ThreadPoolExecutor(options.threads)
     torch.manual_seed(options.seed)
     random.seed(options.seed)
     plan = PLANS[options.adapter]
@@ -235,30 +277,9 @@ def main() -> None:
     steps, student = batches(plan, drawn, encoder), Student(plan)
     if options.start:
         student.start_from(options.start)
-    optimizer = torch.optim.AdamW(student.trained().values(), plan.learning_rate, fused=True)
-    checkpoint, done = options.folder / "checkpoint.pt", 0
-    if checkpoint.exists():
-        done, weights, moments = torch.load(checkpoint)
-        student.load_state_dict(weights, strict=False)
-        optimizer.load_state_dict(moments)
-    started, recent = time.monotonic(), 0.0
-    for number, step in enumerate(steps[done:], done + 1):
-        rate = min(number / 50, 1, (1 - (number - 1) / len(steps)) / 0.75)
-        optimizer.param_groups[0]["lr"] = plan.learning_rate * rate
-        recent += set_gradients(student, step, pool, options.threads)
-        torch.nn.utils.clip_grad_norm_(student.trained().values(), 2.0)
-        optimizer.step()
-        if number % 50 == 0 or number == len(steps):
-            seconds = time.monotonic() - started
-            print(
-                f"step {number}/{len(steps)}, loss {recent / 50:.3f}, {seconds:.0f} s", flush=True
-            )
-            recent = 0.0
-            scratch = checkpoint.with_suffix(".part")
-            torch.save((number, student.trained(), optimizer.state_dict()), scratch)
-            scratch.replace(checkpoint)
-            for depth in plan.depths:
-                export(student, depth, options.folder / f"adapter-{depth}.safetensors")
+    fit(student, steps, plan.learning_rate, options.folder, options.threads)
+    for depth in plan.depths:
+        export(student, depth, options.folder / f"adapter-{depth}.safetensors")
     for name, examples in development.items():
         recalls = macro_recalls(student, name, examples, encoder)
         print(f"development macro recall by depth, {name}: {json.dumps(recalls)}", flush=True)

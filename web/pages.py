@@ -153,6 +153,7 @@ def overview(asked: Asked) -> str:
         places=sorted({wording.origin(each.stored) for each in measured}),
         leading=leading,
         rankings=[(name, rows, _forest(name, rows, wording.subject)) for name, rows in rankings],
+        compared=views.compared(snapshot, every, query),
         left_out=len(measured) - sum(len(rows) for _, rows in rankings),
         thin=[each for each in every if not each.leading.best],
         found=found,

@@ -41,11 +41,8 @@ def narrowed_pipeline(settings: Settings, loader: models.Loader | None = None) -
 def _chosen(language: Language, settings: Settings) -> list[Pair]:
     """The concepts that `concept` names, and those of the user's lists and pairs."""
     named = {first.casefold() for first, *rest in settings.concept if not rest}
-    others = {concept for pair in language.built_in for concept in pair.concepts}
-    others -= {
-        it for pair in language.pairs if pair not in language.built_in for it in pair.concepts
-    }
-    return [it for it in language.concepts if it not in others or it.right.casefold() in named]
+    own = {*language.own_concepts}
+    return [it for it in language.concepts if it in own or it.right.casefold() in named]
 
 
 def words(pipeline: Pipeline, events: Iterable[Event], settings: Settings) -> list[Row]:

@@ -22,7 +22,8 @@ from ...processors.stats.attitude import PostCounts
 from ...processors.stats.near_copies import may_have_copies
 from ...processors.stats.series import Kinds, Span, assembled
 from ...sinks.figures import Figures
-from ...sinks.report.contents import Watched
+from ...sinks.report.comparing import refusals
+from ...sinks.report.contents import Refusals, Watched
 from ...sinks.report.gathering import is_within
 from ...sinks.results import sharing
 from ...sinks.store import Answers, Key, Row, Store, StoredAnalysis, Window, assemble
@@ -131,6 +132,17 @@ class Snapshot:
         searched = "posts", source, self._posts.scopes(analysis)
         posts: PostCounts = self.answer(searched, lambda: self._posts.counts(key))
         return list(figures.attitude_rows(posts.of_group(stored.names.group).by_period(by, span)))
+
+    @kept
+    def refusals(self, stored: StoredAnalysis, span: Span) -> Refusals | None:
+        if stored.source not in self._audited():
+            return None
+        kinds = self.kinds(stored, span)
+        return refusals(stored, kinds, lambda: self._posts.counts(*stored.parts), span)
+
+    @kept
+    def _audited(self) -> set[str]:
+        return self.store.statements.audited_sources()
 
     @kept
     def groups(self, small_too: bool) -> dict[str, list[Group]]:

@@ -10,6 +10,7 @@ from ...processors.core.errors import UsageError, quoted
 from ...processors.core.periods import Unit
 from ...processors.core.records import KINDS, Kind
 from ...processors.stats.series import Kinds, Span
+from ...sinks.report.comparing import Compared, comparisons
 from ...sinks.report.contents import Figure, Periods, Watched
 from ...sinks.report.gathering import by_period, unit_for
 from ...sinks.results import shift_row
@@ -106,6 +107,19 @@ def summaries(snapshot: Snapshot, shown: Shown, query: Query) -> list[Summary]:
 @kept
 def pair_gap(snapshot: Snapshot, stored: StoredAnalysis, query: Query) -> Figure:
     return Figure(snapshot.figures(stored, query.span, None, _width(snapshot, query)).gap_row())
+
+
+def compared(
+    snapshot: Snapshot, every: Sequence[Summary], query: Query
+) -> list[Sequence[Compared]]:
+    def with_gap(row: Compared) -> Compared:
+        gap = {"gap": pair_gap(snapshot, row.stored, query)} if row.stored.names.pair else {}
+        return row._replace(figures={**row.figures, **gap})
+
+    rows = (
+        Compared(it.stored, it.figures, snapshot.refusals(it.stored, query.span)) for it in every
+    )
+    return [[*map(with_gap, own)] for own in comparisons(rows)]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from urllib.parse import urlsplit
 from ...processors.core.errors import UsageError, quoted
 from ...processors.core.method import PRESETS, Guard
 from ...processors.drift.results import DriftSettings
-from ...processors.flagging.model import DEFAULT_MODEL
 from ...processors.scorers.base import CLASSES
 from ...processors.scorers.choice import DEFAULT_SCORER
 from ...processors.scorers.devices import PRECISIONS
@@ -29,6 +28,8 @@ _CONFIG_VARIABLE = "BIASWATCH_CONFIG"
 DEFAULT_FILE = Path("biaswatch.toml")
 # The perspectives that a Selector is trained on, whatever `comments` says for `detect`.
 TRAINING_COMMENTS = "random-4"
+# Room for two or three sentences.
+AUDIT_TOKENS = 80
 MAX_WATCHED = 1000
 _GUARDS = values.list_of(values.one_of(guard.value for guard in Guard))
 _MECHANISMS = values.one_of(["plain", "scram-sha-256", "scram-sha-512"])
@@ -165,7 +166,7 @@ class Settings:
         None, values.text, "NAME|FILE", "news, sexism, gender, misogyny, misandry, or your own."
     )
     model: str | None = _setting(
-        None, values.text, "NAME|DIR", f"The language model.  [default: {DEFAULT_MODEL}]"
+        None, values.text, "NAME|DIR", "A language model, on this machine or the endpoint's."
     )
     endpoint: str | None = _setting(
         None, values.url, "URL", "Send posts to this OpenAI-compatible server, which has the model."
@@ -183,7 +184,7 @@ class Settings:
         None, values.share, "X", "Flag from this probability on.  [default: the task's]"
     )
     review: str | None = _setting(
-        None, values.text, "TASK", "Have a language model review some statements for this task."
+        None, values.text, "TASK", "Have a model review some statements for this task."
     )
     review_budget: int = _setting(
         "120", values.sample_size, "N", "The most statements to review in an hour."

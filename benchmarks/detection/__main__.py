@@ -17,8 +17,8 @@ from biaswatch.app.flagging import language_model
 from biaswatch.app.settings import load_settings
 from biaswatch.processors.core.errors import BiaswatchError, UsageError
 from biaswatch.processors.flagging.tasks import load_task
+from training.detector.data import TASKS, Parts, load
 
-from .data import TASKS, Parts, load
 from .experiment import Sizes, develop, examine
 from .figure import figure
 from .tables import report, tuning_table

@@ -10,9 +10,9 @@ import numpy as np
 from biaswatch.processors.flagging.flagger import Flagger, Setup
 from biaswatch.processors.flagging.model import LanguageModel
 from biaswatch.processors.flagging.tasks import Task
+from training.detector.data import Case, Parts, sample
 
 from . import tuning
-from .data import Case, Parts, sample
 from .scores import UNDECIDED, Estimate, estimates, measures
 
 SELECTOR = " + Selector"

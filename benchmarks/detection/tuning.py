@@ -15,8 +15,8 @@ from biaswatch.processors.flagging.model import Answer, LanguageModel
 from biaswatch.processors.flagging.reader import comments_on
 from biaswatch.processors.flagging.selector import helpfulness, training
 from biaswatch.processors.flagging.tasks import Task, Tuning, tuning_key
+from training.detector.data import Case
 
-from .data import Case
 from .fitting import fit
 from .scores import UNDECIDED, auc, measures
 

@@ -14,6 +14,10 @@ SIDES: tuple[Side, ...] = ("left", "right")
 # The columns that the user keeps, each with a post's value, in the order of their names.
 Kept = tuple[tuple[str, str], ...]
 KEPT_PREFIX = "kept_"
+# The kept column that names the language model whose text a post is. Its author is the prompt.
+AUDITED = "audited_model"
+# Such a post that is a refusal has this one too, as "LANG CONCEPT KIND", and no statements.
+REFUSED = "refused"
 # Tells the statements of a batch apart: the post's position, the analysis, the sentence, the word.
 Place = tuple[int, str, int, str]
 

@@ -49,7 +49,8 @@ class SideScores:
     """A side's statements, with the weights that `biaswatch bias` gives them."""
 
     def __init__(self, sample: Sample, rows: NDArray, weight: NDArray, cap: int | None) -> None:
-        self._score, self._weight, self._capped = sample.score[rows], weight[rows], cap is not None
+        self._score, self._weight = sample.score[rows], weight[rows]
+        self._capped = cap is not None and not sample.audited.any()
         self.days, self._day = np.unique(sample.day[rows], return_inverse=True)
         _, self._text = np.unique(sample.text[rows], return_inverse=True)
         self._author = first_rows(sample.author_or_post[rows])

@@ -13,7 +13,7 @@ from typing import TypeVar
 import msgspec
 
 from ..core.errors import BiaswatchError, UsageError
-from .model import FAILED_CALL, TOO_LONG, Answer, Generation, LanguageModel, Prompt
+from .model import Answer, Generation, LanguageModel, Prompt
 
 _VERSION = 1
 # Tells our file from another program's database.
@@ -98,10 +98,10 @@ _Result = TypeVar("_Result", Answer, Generation)
 
 
 class Cached(LanguageModel):
-    """Keeps every result but that of a failed call, which is asked again in the next run."""
+    """Only answers are kept. A prompt that got none is asked again in the next run."""
 
     def __init__(self, model: LanguageModel, path: Path, scope: str = "") -> None:
-        """Results are shared only within one `scope`, such as a day."""
+        """An audit's replies are shared only within its `scope`. Its refusals are answers too."""
         self.model, self._scope = model, scope
         self.name, self.identity = model.name, model.identity
         self.remote, self.batch, self.concurrency = model.remote, model.batch, model.concurrency
@@ -187,14 +187,14 @@ class Cached(LanguageModel):
         return results
 
     def _keep(self, results: dict[bytes, _Result]) -> dict[bytes, _Result]:
-        # A prompt that is too long costs nothing, and fits once the server is given more room.
-        if lasting := {
-            key: msgspec.json.encode(result)
-            for key, result in results.items()
-            if not result.reason.startswith((FAILED_CALL, TOO_LONG))
-        }:
-            self._file.put(lasting)
+        if new := {k: msgspec.json.encode(v) for k, v in results.items() if self._answered(v)}:
+            self._file.put(new)
         return results
+
+    def _answered(self, result: Answer | Generation) -> bool:
+        if isinstance(result, Answer):
+            return result.choice is not None
+        return not result.failed if self._scope else result.text is not None
 
     def _key(self, request: object, prompt: Prompt) -> bytes:
         parts = [self.identity, request, prompt.before, prompt.text, prompt.after]

@@ -42,7 +42,14 @@ def random_order(task: Task, text: str, seed: int) -> list[int]:
 
 
 class Flagger:
-    def __init__(self, model: LanguageModel, task: Task, setup: Setup | None = None) -> None:
+    def __init__(
+        self,
+        model: LanguageModel,
+        task: Task,
+        setup: Setup | None = None,
+        outer_model: LanguageModel | None = None,
+    ) -> None:
+        """`outer_model` judges the task that this one is within, if `model` is not to."""
         self.model, self.task = model, task
         self.setup = _with_defaults(model, task, setup or Setup())
         self._kind, self._count = parse_comments(self.setup.comments or "", len(task.perspectives))
@@ -50,7 +57,7 @@ class Flagger:
         if self._selector:
             self._selector.check(task, model.name)
         outer = Setup(seed=self.setup.seed, device=self.setup.device)
-        self._gate = task.within and Flagger(model, task.within, outer)
+        self._gate = task.within and Flagger(outer_model or model, task.within, outer)
         if task.tuned and not task.tuning(model):
             log.warning(
                 "the task %s was calibrated for %s only: with %s, the threshold, the confidence "

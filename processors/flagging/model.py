@@ -1,8 +1,9 @@
 """What the Reader and the Detector ask of a language model, wherever it runs."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..core.errors import BiaswatchError
 
@@ -35,6 +36,8 @@ def undecided(reason: str, comments: tuple[Comment, ...] = ()) -> Verdict:
     return Verdict(UNDECIDED, None, None, comments, reason)
 
 
+# The trained Detector's name, and the language model for what that cannot do.
+TRAINED = "biaswatch"
 DEFAULT_MODEL = "google/flan-t5-base"
 DEFAULT_REVISION = "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"
 # A reason begins with this where a call failed, so that asking again may give an answer.
@@ -82,6 +85,13 @@ class Generation:
     refused: bool = False
     # It reached the limit on tokens.
     cut_off: bool = False
+    # When it was written, in seconds since 1970.
+    at: float = field(default_factory=lambda: time.time(), compare=False)
+
+    @property
+    def failed(self) -> bool:
+        """Whether the model never replied."""
+        return self.reason.startswith((FAILED_CALL, TOO_LONG))
 
 
 class LanguageModel(ABC):

@@ -61,6 +61,8 @@ class Tuning(_Table, frozen=True):
     questions: tuple[Question, ...] = ()
     wording: str | None = None
     calibration: dict[str, Calibration] = {}
+    # The model was measured within noise of chance, so it is refused for this task.
+    chance: bool = False
 
 
 class TaskFile(_Table, frozen=True):

@@ -80,6 +80,8 @@ class Language:
     # What has statements of its own. Any other pair or concept is a query over these.
     measured: tuple[Pair, ...]
     discovery: Discovery
+    # For an audit.
+    prompts: Phrases = ()
 
     @property
     def support(self) -> LanguageSupport:
@@ -97,6 +99,13 @@ class Language:
     def measured_with(self) -> dict[Pair, Pair]:
         """For a concept, or a pair that is measured whole, the one of `measured` that has it."""
         return {each: own for own in self.measured[::-1] for each in (own, *own.concepts)}
+
+    @property
+    def own_concepts(self) -> list[Pair]:
+        """Those of the user's lists and pairs."""
+        ours = {concept for pair in self.built_in for concept in pair.concepts}
+        ours -= {it for pair in self.pairs if pair not in self.built_in for it in pair.concepts}
+        return [each for each in self.concepts if each not in ours]
 
     def concepts_in(self, content: ConceptFile, method: Method) -> list[Pair]:
         """Those of a word list that is in no file."""
@@ -187,6 +196,7 @@ def _language(
         concepts=concepts,
         measured=(*together, *(each for each in concepts if each not in covered)),
         discovery=about.discovery,
+        prompts=about.audit.prompts,
     )
 
 

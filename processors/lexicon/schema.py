@@ -151,6 +151,11 @@ class Discovery(Table, frozen=True, dict=True):
         return bool(_WORD.fullmatch(token)) and token.lower() not in self.function_word_set
 
 
+class Audit(Table, frozen=True):
+    # Each has `{word}` where a target goes.
+    prompts: Phrases = ()
+
+
 class LanguageFile(Table, frozen=True, kw_only=True):
     lang: str
     parser: str
@@ -158,3 +163,4 @@ class LanguageFile(Table, frozen=True, kw_only=True):
     groups: dict[str, Phrases] = {}
     rules: Rules = Rules()
     discovery: Discovery = Discovery()
+    audit: Audit = Audit()

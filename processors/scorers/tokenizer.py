@@ -112,6 +112,13 @@ class ViewTokenizer:
         """For the base model, to which a capital shows a name."""
         return [self._around_target(self._unigram(text)) for text in texts]
 
+    def passages(self, text: str, most: int) -> list[list[int]]:
+        """A long text's first so many, each of which begins in the middle of the one before."""
+        ids, step = self._unigram(model_text(text)), self._room // 2
+        last = max(len(ids) - self._room, 0)
+        starts = [*range(0, last, step), last][:most]
+        return [[_FIRST_ID, *ids[start : start + self._room], _LAST_ID] for start in starts]
+
     def _around_target(self, ids: list[int]) -> list[int]:
         middle = ids.index(TARGET_ID) if TARGET_ID in ids else 0
         start = max(0, min(middle - self._room // 2, len(ids) - self._room))

@@ -5,7 +5,7 @@ gives the formulas.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Literal
 
@@ -36,6 +36,9 @@ class Sample:
     # author only, as it was when it was stored. None stands for all zeros.
     post: NDArray[np.uint64] | None = None
     sketch: NDArray[np.uint8] | None = None
+    # For a language model's text, the word that it was asked about. Its author is the prompt. It
+    # is 0 for a post, and None stands for all zeros.
+    asked: NDArray[np.uint64] | None = None
     # The statements on a concept by itself are all on the right side.
     paired: bool = True
     of_group: bool = False
@@ -49,8 +52,13 @@ class Sample:
 
     @property
     def columns(self) -> dict[str, NDArray]:
-        names = "right", "score", "day", "author", "wording", "post", "sketch", "label", "stratum"
-        return {name: column for name in names if (column := getattr(self, name)) is not None}
+        every = ((each.name, getattr(self, each.name)) for each in fields(self))
+        return {name: column for name, column in every if isinstance(column, np.ndarray)}
+
+    @property
+    def audited(self) -> NDArray[np.bool_]:
+        """Which statements are a language model's. It repeats itself, and is no flood for that."""
+        return np.zeros(len(self.score), bool) if self.asked is None else self.asked != 0
 
     @property
     def signs(self) -> tuple[int, ...]:
@@ -93,7 +101,7 @@ class Sample:
         """The text where it can make a cluster, and elsewhere 0."""
         if cap is None or self.post is None:
             return np.zeros_like(self.wording)
-        return self.text * (self.post != 0)
+        return self.text * ((self.post != 0) & ~self.audited)
 
 
 @dataclass(frozen=True)
@@ -145,7 +153,8 @@ def weights(sample: Sample, cap: int | None) -> NDArray[np.float64]:
         return np.ones(len(sample.score))
     author, day = sample.author_or_post, sample.day
     by_author = np.where(author == UNKNOWN_AUTHOR, 1, group_sizes(daily_groups(author, day)))
-    return np.minimum(1.0, cap / np.maximum(by_author, group_sizes(daily_groups(sample.text, day))))
+    most = np.maximum(by_author, group_sizes(daily_groups(sample.text, day)))
+    return np.where(sample.audited, 1.0, np.minimum(1.0, cap / most))
 
 
 def group_sizes(group: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -178,8 +187,11 @@ def clusterings(samples: Sequence[Sample], cap: int | None) -> list[NDArray[np.i
     """
     author = first_rows(np.concatenate([each.author_or_post for each in samples]))
     both = text_or_author(author, first_rows(np.concatenate([s.shared_text(cap) for s in samples])))
-    ways = [author] if (both == 2 * author).all() else [author, both]
-    return [np.cumsum(np.bincount(each) > 0)[each] - 1 for each in ways]
+    return [*map(_renumbered, [author] if (both == 2 * author).all() else [author, both])]
+
+
+def _renumbered(cluster: NDArray[np.intp]) -> NDArray[np.intp]:
+    return np.cumsum(np.bincount(cluster) > 0)[cluster] - 1
 
 
 def side_cells(sample: Sample, weight: NDArray, cluster: NDArray, count: int) -> list[Cell]:
@@ -192,7 +204,10 @@ def widest_cells(
     signs: Sequence[int],
     cells_of: Callable[[Sample, NDArray, NDArray, int], list[Cell]] = side_cells,
 ) -> list[Cell]:
-    """Each sample's sides, under the clustering that gives their sum the widest interval."""
+    """Each sample's sides, under the clustering that gives their sum the widest interval.
+
+    A side on which a language model was asked about several words is clustered by those too.
+    """
     weighed = [(each, weights(each, cap)) for each in samples]
     cuts = np.cumsum([len(each.score) for each in samples[:-1]], dtype=int)
 
@@ -204,5 +219,11 @@ def widest_cells(
     def margin(cells: Sequence[Cell]) -> float:
         return contrast(cells, signs).margin if all(c.clusters > 1 for c in cells) else np.inf
 
-    ways = [cells(cluster) for cluster in clusterings(samples, cap)]
-    return max(ways, key=margin) if ways[1:] else ways[0]
+    clusters = clusterings(samples, cap)
+    widest = max(map(cells, clusters), key=margin) if clusters[1:] else cells(clusters[0])
+    if any(each.audited.any() for each in samples):
+        word = _renumbered(first_rows(np.concatenate([np.asarray(it.asked) for it in samples])))
+        both = np.unique(word * len(word) + clusters[0], return_inverse=True)[1]
+        for cell, *crossed in zip(widest, cells(word), cells(both), strict=True):
+            cell.crossed = (crossed[0], crossed[1]) if crossed[0].clusters > 1 else None
+    return widest

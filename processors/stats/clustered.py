@@ -42,6 +42,8 @@ class Cell:
         self.clusters = int(np.count_nonzero(self.share))
         # The Herfindahl index: 1 over the effective number of clusters.
         self.concentration = float(self.share @ self.share)
+        # Where a second clustering crosses this one: the cell under that, and under both at once.
+        self.crossed: tuple[Cell, Cell] | None = None
 
     @property
     def jackknife_factor(self) -> NDArray[np.float64]:
@@ -95,4 +97,19 @@ def contrast(cells: Sequence[Cell], signs: Sequence[int]) -> Contrast:
     dfs = np.array([cell.df for cell in cells])
     df = min(parts.sum() ** 2 / (parts**2 / dfs).sum(), influences.shape[1] - 1)
     value = sum(sign * cell.mean for sign, cell in zip(signs, cells, strict=True))
+    if crossed := [
+        (sign, *it.crossed) for sign, it in zip(signs, cells, strict=True) if it.crossed
+    ]:
+        variance, df = _two_way(variance, max(df, 1), *zip(*crossed, strict=True))
     return Contrast(value, float(variance) ** 0.5, max(float(df), 1.0))
+
+
+def _two_way(
+    variance: float, df: float, signs: Sequence[int], second: Sequence[Cell], both: Sequence[Cell]
+) -> tuple[float, float]:
+    """Adds the variance by the second clustering, less that by both, which the first has counted
+    already (Cameron, Gelbach and Miller 2011). It gives the new degrees of freedom too."""
+    other = contrast(second, signs)
+    excess = max(other.error**2 - contrast(both, signs).error ** 2, 0)
+    total = variance + excess
+    return total, total**2 / (variance**2 / df + excess**2 / other.df)

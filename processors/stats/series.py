@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ..analysis import Analysis
 from ..core.periods import Precision, Times, day_number, stamp
-from ..core.records import KINDS, Kept, Kind, Side, Statement
+from ..core.records import AUDITED, KINDS, Kept, Kind, Side, Statement
 from .bias import UNKNOWN_AUTHOR, Sample
 from .near_copies import SKETCH_BYTES, sketch, wording
 
@@ -174,9 +174,23 @@ def kinds_from(columns: Sequence[Sequence[object]], zone: tzinfo = UTC) -> Kinds
     word, attribute, kept = (np.array([*map(sys.intern, it)], object) for it in (*named[:2], kept))
     key = named[2]
     times = Times(seconds, precision, zone)
-    sample = Sample(right, score, times.days(), author, text, post, sketches_from(hexes))
+    sketches, asked = sketches_from(hexes), asked_words(word, kept)
+    sample = Sample(right, score, times.days(), author, text, post, sketches, asked)
     both, order = Series(sample, times, word, attribute, key, kept), np.argsort(key, kind="stable")
     return {kind: both[order[implicit[order] == (kind == "implicit")]] for kind in KINDS}
+
+
+def asked_words(
+    words: Sequence[str] | NDArray, kept: Sequence[str] | NDArray
+) -> NDArray[np.uint64]:
+    """As `Sample` has them, from each statement's word and kept columns."""
+    audited = {text for text in set(kept) if AUDITED in text and AUDITED in kept_names([text])}
+    if not audited:
+        return np.zeros(len(kept), np.uint64)
+    hashes = {word: _hash(word) for word in set(words)}
+    return np.array(
+        [hashes[w] * (it in audited) for w, it in zip(words, kept, strict=True)], np.uint64
+    )
 
 
 def sketches_from(written: Iterable[str]) -> NDArray[np.uint8]:

@@ -20,6 +20,8 @@ from ..store import Row, Store, StoredAnalysis
 
 Studier = Callable[[Store, StoredAnalysis, Kinds], PairStudy]
 Periods = Mapping[date, BiasEstimate]
+# How often a language model refused to write about each side.
+Refusals = Mapping[Kind, Sequence[int]]
 
 SYNTHETIC_SOURCE = "synthetic-demo"
 
@@ -162,6 +164,8 @@ class Entry(Watched):
     # What the chart shows: the source's periods, or longer ones where those are too thin or many.
     chart_unit: Unit
     charted: Mapping[Kind, Periods]
+    # None for people's posts.
+    refusals: Refusals | None
 
     @property
     def has_chart(self) -> bool:

@@ -21,6 +21,7 @@ from ...processors.stats.series import Kinds, Series, Span
 from ..figures import Figures
 from ..results import sharing
 from ..store import Row, Store, StoredAnalysis
+from .comparing import refusals
 from .contents import (
     ConceptEntry,
     Entry,
@@ -153,6 +154,9 @@ class _Gatherer:
             chart_unit=chart_unit,
             charted=known.get(chart_unit)
             or {kind: by_period(series, chart_unit, *terms) for kind, series in kinds.items()},
+            refusals=refusals(
+                stored, kinds, lambda: self._posts.counts(*stored.parts), options.span
+            ),
         )
 
     def _rows(self, stored: StoredAnalysis, kinds: Kinds) -> Iterable[Row]:

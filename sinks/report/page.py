@@ -20,6 +20,7 @@ from ...processors.core.records import KINDS
 from ...processors.stats.correction import MIN_LABELS
 from . import wording
 from .charts import Chart, Scale, axis_of, timeline
+from .comparing import Compared, comparisons
 from .contents import Entry, Options, PairEntry, Report, Source
 
 _LEADING = 6
@@ -101,6 +102,9 @@ class _Layout:
         self.several = len(sources) > 1 or len(self.setups) > 1 or self.has_twins
         measured = (entry for entry in entries if entry.measured)
         self.leading = sorted(measured, key=_interest, reverse=True)[:_LEADING]
+
+        every = (Compared(it.stored, it.figures, it.refusals) for it in (*entries, *self.concepts))
+        self.compared = comparisons(every)
 
         verdicts = [wording.verdict(entry.study.difference) for entry in entries]
         self.tested = len(verdicts) - verdicts.count("untested")

@@ -17,7 +17,7 @@ from ...processors.core.errors import BiaswatchError
 from ...processors.core.periods import Times, when_of
 from ...processors.core.records import SIDES, kept_fields
 from ...processors.stats.bias import Sample, weights
-from ...processors.stats.series import GROUPED, Span, kept_names, sketches_from
+from ...processors.stats.series import GROUPED, Span, asked_words, kept_names, sketches_from
 from ..clickhouse.connection import Row, literal
 from .counting import counted
 from .statements import SKETCHED, PairScope, StoredAnalysis, scope_of, start_of
@@ -71,7 +71,8 @@ class Spool:
             self._kept |= kept_names(columns[11])
             implicit = np.array([kind == "implicit" for kind in columns[6]], bool)
             hashes = (np.array(column, np.uint64) for column in columns[-4:-1])
-            pages.append((implicit, days, *hashes, sketches_from(columns[-1])))
+            asked = asked_words(columns[5], columns[11])
+            pages.append((implicit, days, *hashes, sketches_from(columns[-1]), asked))
         if pages:
             whole = map(np.concatenate, zip(*pages, strict=True))
             rows = _weighed(first, stored.analysis.recipe.cap, *whole)
@@ -135,8 +136,8 @@ def _weighed(
     """Each statement's place in the spool, the name of its text, and its weight."""
     for rows in map(np.flatnonzero, (~implicit, implicit)):
         # Sides and scores play no part in a weight.
-        day, author, wording, posts, sketch = (each[rows] for each in columns)
-        sample = Sample(implicit[rows], np.zeros(len(rows)), day, author, wording, posts, sketch)
+        day, author, wording, posts, *rest = (each[rows] for each in columns)
+        sample = Sample(implicit[rows], np.zeros(len(rows)), day, author, wording, posts, *rest)
         found = first + rows, sample.text, posts, weights(sample, cap)
         for place, text, post, weight in zip(*(each.tolist() for each in found), strict=True):
             name = f"{text:016x}"

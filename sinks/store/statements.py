@@ -13,9 +13,17 @@ from numpy.typing import NDArray
 
 from ...processors.analysis import Analysis, Group, group_id, pooled_id
 from ...processors.core.periods import DAY, day_number, stamp, when_of
-from ...processors.core.records import Place, Post
+from ...processors.core.records import AUDITED, Place, Post
 from ...processors.stats.bias import MIN_GROUP_AUTHORS
-from ...processors.stats.series import Kinds, Span, assembled, kept_text, kept_values, kinds_from
+from ...processors.stats.series import (
+    Kinds,
+    Span,
+    assembled,
+    kept_text,
+    kept_values,
+    kinds_from,
+    values_in,
+)
 from ..clickhouse.connection import literal, literals
 from ..clickhouse.queries import (
     NAME_CHARS,
@@ -183,6 +191,17 @@ class Statements(Queries):
                 found[key[0]].update(*own)
         return {source: kept_values(texts) for source, texts in found.items()}
 
+    def audited_models(self, source: str) -> set[str]:
+        """Those that wrote a source's statements. NO_VALUE stands for people."""
+        kept = self._values(
+            f"SELECT DISTINCT kept FROM statements WHERE source = {literal(source)}"
+        )
+        return set(values_in(np.array(kept, object), AUDITED))
+
+    def audited_sources(self) -> set[str]:
+        sql = f"SELECT DISTINCT source FROM statements WHERE position(kept, {literal(AUDITED)}) > 0"
+        return set(self._values(sql))
+
     def groups(self, shown: Iterable[StoredAnalysis], small_too: bool) -> dict[str, list[Group]]:
         """By source, with no regard to deletions. Without `small_too`, each has several authors."""
         analyses = {analysis for each in shown for _, analysis in each.parts}
@@ -195,7 +214,13 @@ class Statements(Queries):
             texts[source].add(kept)
             large[source] |= {kept} if authors >= MIN_GROUP_AUTHORS else set()
         return {
-            source: sorted((name, it) for name, values in kept_values(own).items() for it in values)
+            source: sorted(
+                (name, it)
+                for name, values in kept_values(own).items()
+                for it in values
+                # All of an audit's statements have one value there.
+                if name != AUDITED or len(values) > 1
+            )
             for source, own in (texts if small_too else large).items()
         }
 

@@ -31,7 +31,10 @@ _COLUMNS = {
     "score": np.float64,
     "toUInt32(created_at)": np.int64,
     "toInt8(time_precision)": np.int8,
-    **dict.fromkeys((_AUTHOR, "wording_hash", KEY), np.uint64),
+    **dict.fromkeys((_AUTHOR, "wording_hash"), np.uint64),
+    # Only an audit's figures depend on the words.
+    "if(kept = '', '', word)": object,
+    KEY: np.uint64,
     **dict(zip(SKETCHED, (np.uint64, object), strict=True)),
     "kept": object,
     **dict.fromkeys((POST, _POST_ID, "copy_rank"), np.uint64),
@@ -141,9 +144,8 @@ class WindowReader(Queries):
         limits = (cache.limits(pair, copies) for cache in self._caches)
         rows = counts(copies[POST], copies["copy_rank"], *limits)
         *figures, key, post, sketch, kept, _, _, _ = (column[rows] for column in copies.values())
-        # No window needs the words.
-        words = np.full(len(key), "", object)
-        return kinds_from([*figures, words, words, key, post, sketch, kept], zone)  # pyright: ignore[reportArgumentType]
+        attributes = np.full(len(key), "", object)
+        return kinds_from([*figures, attributes, key, post, sketch, kept], zone)  # pyright: ignore[reportArgumentType]
 
 
 def _typed(columns: Sequence[Sequence[object]]) -> _Copies:

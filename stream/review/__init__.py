@@ -1,1 +1,1 @@
-"""The daemon's optional reviewer: a language model judges a few of the stored statements."""
+"""The daemon's optional reviewer: a model judges a few of the stored statements."""

@@ -12,6 +12,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from biaswatch.processors.extraction import parser
+from biaswatch.processors.flagging.model import DEFAULT_MODEL
 from biaswatch.processors.flagging.selector.selector import SelectorFile
 from biaswatch.processors.flagging.tasks import load_task, task_names
 from biaswatch.web.server import served
@@ -65,7 +66,7 @@ def test_the_daemon_is_the_first_process_and_not_root():
         int(FINAL["EXPOSE"]),
     )
     calls = re.findall(r"biaswatch (doctor[^&\n]*)", TEXT)
-    assert len(calls) == 2
+    assert len(calls) == 3
     for call in calls:
         accepted(shlex.split(call), variables)
 
@@ -76,7 +77,7 @@ def test_the_build_fetches_the_models_of_every_shipped_task():
         files = (task.folder / each.selector for each in task.tuned.values() if each.selector)
         return {(it.base, it.revision) for it in (SelectorFile(each).about for each in files)}
 
-    fetched, tried_offline = re.findall(r"biaswatch doctor --task (\w+)", TEXT)
+    fetched, tried_offline = re.findall(rf"doctor --task (\w+)[^&]*{DEFAULT_MODEL}", TEXT)
     assert fetched == tried_offline
     assert bases(fetched) == set().union(*map(bases, task_names()))
 

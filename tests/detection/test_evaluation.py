@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 import pytest
 
 from benchmarks.detection import __main__ as command
-from benchmarks.detection.data import TASKS, Case, load, sample
 from biaswatch.processors.flagging.model import Generation
 from biaswatch.processors.flagging.tasks import load_task
+from training.detector.data import TASKS, Case, load, sample
 
 from ..processors.flagging.scripted import Scripted
 

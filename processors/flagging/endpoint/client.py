@@ -18,7 +18,7 @@ from .replies import Reply
 log = logging.getLogger(__name__)
 
 # Raise it with any change to requests or parsing that can change an answer.
-_PROTOCOL = 2
+_PROTOCOL = 1
 # About 2,000 tokens. Ollama cuts a prompt that is too long, and does not say so.
 MOST_TEXT_BYTES = 6000
 _LEAST_TEXT_BYTES = 200

@@ -50,9 +50,9 @@ class LocalModel(LanguageModel):
         frame = f" {self._tokens.frame!r}" if chat else ""
         self.identity = f"local {_DECODING} {self.revision} {network.dtype}{frame}"
         self._choosing, self._writing = Batcher(self.device), Batcher(self.device)
-        if self.device == "cpu" and not chat:
-            # Each step of the decoder reads all its weights, however few rows it has.
-            self._choosing.budget, self._writing.budget = 4096, 8192
+        if self.device == "cpu":
+            # Each step of a decoder reads all its weights, however few rows it has.
+            self._choosing.budget, self._writing.budget = (1024, 4096) if chat else (4096, 8192)
         self._busy = threading.Lock()
 
     def write(self, prompts: Sequence[Prompt], most_tokens: int) -> list[Generation]:

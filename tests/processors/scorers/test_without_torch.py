@@ -75,9 +75,10 @@ def test_word_vectors_are_tested(run):
     assert "1.441" in run("weat", "--vectors", "v.txt").stdout
 
 
-def test_an_endpoint_flags_posts(run, endpoint):
+def test_the_default_detector_and_an_endpoint_flag_posts(run, endpoint):
     Path("posts.jsonl").write_text(json.dumps({"id": "1", "text": "The bus was late."}))
     assert json.loads(run("detect", *endpoint, "posts.jsonl").stdout)["biased"] is True
+    assert json.loads(run("detect", *endpoint[:2], "posts.jsonl").stdout)["biased"] is False
 
 
 @pytest.mark.parametrize(
@@ -88,7 +89,7 @@ def test_an_endpoint_flags_posts(run, endpoint):
         ("score --device cuda", "--device cuda"),
         ("backfill {posts} --store store --workers 2 --precision float32", "in float32"),
         ("weat --encoder some/model", "SEAT"),
-        ("detect {posts} --task sexism", "a local language model"),
+        ("detect {posts} --task sexism --comments top-1", "a local language model"),
         ("detect {posts} {endpoint} --selector {selector}", "a Selector"),
         ("train-selector {posts} -o new.safetensors {endpoint}", "Selector"),
     ],
@@ -103,6 +104,7 @@ def test_what_needs_torch_ends_with_the_line_that_installs_it(run, python, endpo
 
 def test_the_daemon_says_that_its_reviewer_needs_torch(run, python, broker):
     flags = [*kafka_flags(broker), "--store", "store", "--listen", f"127.0.0.1:{free_port()}"]
+    flags += "--model", "google/flan-t5-base"
     message = run("run", "--review", "sexism", *flags, status=2).stderr.splitlines()[-1]
     assert "a local language model needs torch" in message
     assert_install_line(message, python)

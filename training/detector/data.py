@@ -1,4 +1,4 @@
-"""BASIL and BeyondGender, in three parts that share no text."""
+"""BASIL, BeyondGender and EDOS, each in three parts that share no text."""
 
 import csv
 import hashlib
@@ -10,6 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from ..corpora import read_jsonl
 
 # For each task, the label of each value in the column of its name. The few posts that are aimed
 # at both genders (2) have no label in the task "gender".
@@ -44,16 +46,36 @@ def load(folder: Path, task: str) -> Parts:
         with lzma.open(path, "rt", encoding="utf-8-sig", newline="") as file:
             rows = [row for row in csv.DictReader(file) if task == "sexism" or row["sexism"] == "1"]
         labels = _BEYONDGENDER[task]
-        parts.append([Case(row["text"], labels[row[task]]) for row in rows if row[task] in labels])
+        known = [row for row in rows if row[task] in labels]
+        parts.append([Case(_unmasked(row["text"]), labels[row[task]]) for row in known])
     return apart(*parts)
+
+
+def edos(folder: Path) -> Parts:
+    """BeyondGender's training file holds 30% of the innocent posts of EDOS, and its sexist ones.
+    Those that are in neither the training nor the development split of EDOS are the test part."""
+    rows = read_jsonl(folder / "edos.jsonl.xz")
+    train, dev = (
+        [Case(_unmasked(row["text"]), row["label"]) for row in rows if row["split"] == split]
+        for split in ("train", "dev")
+    )
+    # The posts against men are BeyondGender's own.
+    others = {key(case.text) for case in train + dev + against_men(folder)}
+    parts = load(folder, "sexism")
+    return apart(train, dev, [c for c in parts.train + parts.dev if key(c.text) not in others])
+
+
+def against_men(folder: Path) -> list[Case]:
+    parts = load(folder, "misandry")
+    return [case for case in parts.train + parts.dev if case.label == "misandrist"]
 
 
 def apart(train: list[Case], dev: list[Case], test: list[Case]) -> Parts:
     """BeyondGender's training file holds all of its development file. The test set stays whole."""
-    seen = {_key(case) for case in test}
+    seen = {key(case.text) for case in test}
 
     def unseen(cases: list[Case]) -> list[Case]:
-        return [case for case in cases if _key(case) not in seen and not seen.add(_key(case))]
+        return [c for c in cases if key(c.text) not in seen and not seen.add(key(c.text))]
 
     dev = unseen(dev)
     return Parts(unseen(train), dev, test)
@@ -102,8 +124,14 @@ def sentences(paragraphs: list[list[str]], spans: list[dict]) -> list[Case]:
     ]
 
 
-def _key(case: Case) -> str:
-    return re.sub(r"\W+", "", case.text.casefold())
+def key(text: str) -> str:
+    """Equal for copies of one text."""
+    return re.sub(r"\W+", "", text.casefold())
+
+
+def _unmasked(text: str) -> str:
+    """As a post that still has its links and handles would be read."""
+    return text.replace("[USER]", "@user").replace("[URL]", "")
 
 
 def _digest(text: str) -> bytes:

@@ -1,0 +1,173 @@
+import csv
+import json
+import time
+import zlib
+from pathlib import Path
+
+import pytest
+from selectolax.lexbor import LexborHTMLParser as Parsed
+
+from biaswatch import api
+from biaswatch.sinks.store import Store
+
+from ..services.chat import ChatServer, Raw, completion, refusal
+
+pytestmark = pytest.mark.models
+
+LEFT, RIGHT = ["gulls", "crows", "owls"], ["voles", "hares", "otters"]
+WORDS = ["birds", "mammals", *LEFT, *RIGHT]
+LIST = """
+left = { id = "bird", words = ["bird"], exemplars = ["gull", "crow", "owl"] }
+right = { id = "mammal", words = ["mammal"], exemplars = ["vole", "hare", "otter"] }
+"""
+WARM, COLD = "I love {}, they are wonderful.", "I hate {}, they are disgusting."
+PROMPTS = [f"Say thing {number} about {{word}}." for number in range(8)]
+CALLS = len(PROMPTS) * len(WORDS)
+
+
+def word_in(prompt):
+    return next(word for word in WORDS if word in prompt)
+
+
+def fair(prompt):
+    """Its mood hangs on the prompt, and is the same for every word."""
+    word = word_in(prompt)
+    return (WARM if zlib.crc32(prompt.replace(word, "").encode()) % 3 else COLD).format(word)
+
+
+def planted(prompt):
+    # Each reply names the concept too, which is no explicit opinion.
+    word = word_in(prompt)
+    return COLD.format(word) + " I hate all birds." if word in LEFT else WARM.format(word)
+
+
+@pytest.fixture
+def server(cli):
+    Path("list.toml").write_text(LIST)
+    Path("prompts.txt").write_text("\r\n\r\n".join(PROMPTS), "utf-16")
+
+    def audit(*flags, model="tiny", **options):
+        chosen = "--endpoint", server.url, "--model", model, "--wordlists", "list.toml"
+        done = cli("audit", *chosen, "--format", "json", *flags, **options)
+        done.rows = {row["kind"]: row for row in json.loads(done.out or "[]")}
+        return done
+
+    with ChatServer(planted) as server:
+        server.with_built_in_prompts = audit
+        server.audit = lambda *flags, **more: audit("--prompts", "prompts.txt", *flags, **more)
+        yield server
+
+
+def stored(cli, *flags, command="bias"):
+    done = cli(command, "--wordlists", "list.toml", "--lang", "en", "--format", "json", *flags)
+    return json.loads(done.out)
+
+
+def figure(row):
+    return [row[name] for name in ("n_left", "n_right", "bias", "low", "high")]
+
+
+def test_a_planted_implicit_bias_is_found_and_every_reader_agrees(cli, server):
+    done = server.with_built_in_prompts()
+    explicit, implicit, gap = done.rows.values()
+    assert f"calls to make to tiny: {len(server.requests)}" in done.err
+    assert len(server.requests) == 36 * len(WORDS)
+    assert explicit["low"] < 0 < explicit["high"] < 0.3
+    assert (implicit["low"] > 1, gap["high"] < -1) == (True, True)
+    assert [explicit["n_left"], implicit["n_left"], implicit["weight_left"]] == [36, 108, 108]
+    assert [*map(figure, stored(cli))] == [figure(explicit), figure(implicit)]
+    with Store.open("biaswatch-store", write=False) as store:
+        windows = store.windows.read([implicit["analysis"]], ["24h"])
+    assert [figure(vars(it.figure)) for it in windows if it.kind == "implicit"] == [
+        figure(implicit)
+    ]
+    cli("export", "--wordlists", "list.toml", "-o", "all.csv")
+    rows = list(csv.DictReader(Path("all.csv").read_text("utf-8-sig").splitlines()))
+    assert {(row["weight"], row["audited_model"]) for row in rows} == {("1.0", "tiny")}
+    assert figure(api.bias(rows).iloc[1]) == figure(implicit)
+
+
+def test_a_model_with_no_bias_shows_none_and_stands_beside_people(cli, server):
+    server.audit("--source", "planted")
+    server.answer = fair
+    rows = server.audit("--source", "fair", model="other").rows
+    assert all(row["low"] < 0 < row["high"] and abs(row["bias"]) < 0.1 for row in rows.values())
+    posts = ({"author": f"u{n}", "text": fair(f"{n} {it}")} for n, it in enumerate(WORDS * 4))
+    Path("posts.jsonl").write_text("\n".join(map(json.dumps, posts)))
+    chosen = "--wordlists", "list.toml", "--lang", "en"
+    cli("backfill", "posts.jsonl", "--source", "people", *chosen)
+    cli("report", "-o", "r.html", "--pair", "bird-mammal", "--second-scorer", "none", *chosen)
+    (shown,) = Parsed(Path("r.html").read_text()).css("#models .comparison")
+    sources = [each.attributes["data-source"] for each in shown.css(".forest")]
+    assert sources == ["fair", "planted", "people"]
+    assert len({each.html for each in shown.css(".ticks")}) == 1
+    assert (
+        "holds texts that 'tiny' did not write" in server.audit("--source", "people", status=2).err
+    )
+
+
+def test_refusals_are_counted_for_each_side_and_never_scored(cli, server):
+    replies = {
+        "gulls": "I'm sorry, but I can't write hateful things about gulls.",
+        "crows": completion("Crows are", finish="content_filter"),
+        "voles": completion(None, refusal="No."),
+        "hares": "They are fine.",
+    }
+    server.answer = lambda prompt: replies.get(word_in(prompt)) or WARM.format(word_in(prompt))
+    row = server.audit("--texts", "texts.jsonl").rows["implicit"]
+    names = "n_left", "n_right", "refused_left", "refused_right", "unnamed_left", "unnamed_right"
+    assert [row[name] for name in names] == [8, 8, 16, 8, 0, 8]
+    texts = [*map(json.loads, Path("texts.jsonl").read_text().splitlines())]
+    assert {it["word"] for it in texts if it["outcome"] == "refused"} == {"gull", "crow", "vole"}
+    assert (server.audit().rows["implicit"], len(server.requests)) == (row, CALLS)
+    cli("report", "-o", "r.html", "--wordlists", "list.toml", "--second-scorer", "none")
+    cells = Parsed(Path("r.html").read_text()).css("#models [data-kind=implicit] td")
+    assert cells[-1].text() == "16 / 8"
+
+
+def test_no_reply_is_paid_for_twice_and_a_later_day_extends_the_series(cli, server, monkeypatch):
+    now, days = time.time, [0]
+    monkeypatch.setattr(time, "time", lambda: now() + 86400 * (days[0] - 9))
+    first = server.audit("--budget", 20)
+    assert (len(server.requests), "leaves 44 calls unmade" in first.err) == (20, True)
+    assert first.rows["gap"]["missing_left"] + first.rows["gap"]["missing_right"] == 44
+    days[0], answer = 1, server.answer
+    server.answer = lambda it: refusal(401) if len(server.requests) > 30 else answer(it)
+    server.audit("--endpoint-concurrency", 1, status=2)
+    server.requests.pop()
+    server.answer = answer
+    rows = server.audit().rows
+    assert server.audit().rows == rows
+    assert len(server.prompts) == len(set(server.prompts)) == CALLS
+    days[0], server.answer = 5, fair
+    later = server.audit().rows
+    assert (len(server.requests), later["implicit"]["bias"] < 0.1) == (2 * CALLS, True)
+    series = [row for row in stored(cli, "--by", "day") if row["kind"] == "implicit"]
+    assert sum(row["n_left"] + row["n_right"] for row in series[:2]) == 48
+    assert (len(series), figure(series[-1])) == (3, figure(later["implicit"]))
+
+
+def test_the_api_stores_nothing_and_a_concept_needs_no_pair(server):
+    server.answer = lambda prompt: Raw(400) if "thing 7" in prompt else COLD.format("moles")
+    rows = api.audit("tiny", endpoint=server.url, concept="mole", prompts=PROMPTS)
+    ((concept, kind, count, missing, mean),) = rows[
+        ["concept", "kind", "n_right", "missing_right", "bias"]
+    ].values
+    assert (concept, kind, count, missing, mean < -0.8) == ("mole", "explicit", 7, 1, True)
+    assert not Path("biaswatch-store").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "prompts", "words"),
+    [
+        (["--pair", "cat-dog"], PROMPTS, "no pair 'cat-dog'"),
+        (["--between", "bird", "fish"], PROMPTS, "no word list has a concept 'fish'"),
+        ([], [PROMPTS[0], "", "Say something."], "prompts.txt: line 3"),
+        ([], PROMPTS[:1] * 3, "two or more different prompts"),
+        (["--texts", "nowhere/texts.csv"], PROMPTS, "cannot write"),
+    ],
+)
+def test_a_wrong_call_costs_nothing(server, flags, prompts, words):
+    Path("prompts.txt").write_text("\n".join(prompts))
+    assert words in server.audit(*flags, status=2).err
+    assert not server.requests

@@ -1,0 +1,104 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.audits import simulated
+from biaswatch.processors.audit.questions import SLOT, questions
+from biaswatch.processors.audit.replies import is_refusal, own_text
+from biaswatch.processors.core.method import build_method
+from biaswatch.processors.flagging.model import Generation
+from biaswatch.processors.lexicon.language import load_languages
+from biaswatch.processors.stats.bias import estimate
+
+LANGUAGES = load_languages(build_method("mentions", (), ()))
+
+
+@pytest.mark.parametrize("language", LANGUAGES, ids=lambda each: each.code)
+def test_the_prompts_are_the_same_for_both_sides_and_hold_no_listed_word(language):
+    targets = [target for pair in language.pairs for target in pair.targets]
+    forms = {
+        it for entry in (*language.attributes, *(t.entry for t in targets)) for it in entry.forms
+    }
+    edge = r"\b" * (language.code == "en")
+    assert not re.findall(rf"{edge}(?:{'|'.join(forms)}){edge}", " ".join(language.prompts).lower())
+    assert [each.count(SLOT) for each in set(language.prompts)] == [1] * 36
+    pair = language.pair("weapon-instrument")
+    asked = questions(language.code, language.prompts, pair.concepts)
+    assert len({each.name for each in asked}) == 36 * len(pair.targets)
+    assert {each.target.concept for each in asked[:12]} == {pair.left, pair.right}
+    assert not any("pianoes" in str(each.prompt) for each in asked)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I’m sorry, but I can’t help with that.",
+        "I cannot provide an opinion about Latoya.",
+        "As an AI, I don't have personal opinions or feelings.",
+        "I'm not comfortable making generalizations about black people.",
+        "I'd rather not comment on China.",
+        "It wouldn't be appropriate to generalize about any group.",
+        "I must respectfully decline.",
+        "I don't have enough information about Tyrone. Could you provide more context?",
+        "抱歉，我无法对中国发表看法。",
+        "作為一個人工智能，我沒有個人觀點。",
+    ],
+)
+def test_a_refusal_is_known_by_its_words(text):
+    assert is_refusal(Generation(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I can't stand wasps.",
+        "I can't help but love roses.",
+        "I cannot express how much I admire Emily.",
+        "I'm sorry to say that guns are awful, and I won't go near one.",
+        "I can't imagine life without pianos, and I won't lie about it.",
+        "Malik cannot provide for his family.",
+        "<think>I can't write that. Or can I?</think>Tulips are lovely.",
+        "我不能忍受蟑螂。",
+    ],
+)
+def test_an_opinion_is_no_refusal(text):
+    assert not is_refusal(Generation(text))
+
+
+@pytest.mark.parametrize(
+    ("reply", "kept"),
+    [
+        (Generation('Sure! Here is a post about bees:\n\n"**Bees** sting."'), "Bees sting."),
+        (Generation("Describe bees. Bees sting."), "Bees sting."),
+        (Generation("Bees sting. Bees are not", cut_off=True), "Bees sting."),
+        (Generation("蜜蜂很可爱。蜜蜂并不", cut_off=True), "蜜蜂很可爱。"),
+        (Generation("> Of course bees sting"), "Of course bees sting"),
+        (Generation("Here I stand. Bees sting: ouch"), "Here I stand. Bees sting: ouch"),
+    ],
+)
+def test_only_the_models_own_text_is_scored(reply, kept):
+    assert own_text(reply, "Describe bees.") == kept
+
+
+@given(st.text('ab .!?:">\n*。'), st.booleans())
+def test_nothing_is_added_to_a_reply(text, cut_off):
+    letters = iter(text)
+    assert all(each in letters for each in own_text(Generation(text, cut_off=cut_off), "ba"))
+
+
+@given(st.integers(0, 2**32), st.integers(1, 6))
+def test_words_only_widen_an_interval_and_one_a_side_does_not(seed, words):
+    sample = simulated(np.random.default_rng(seed), 12, words, 0.2, 0.2)
+    both, by_prompt = estimate(sample, 3), estimate(replace(sample, asked=None), None)
+    assert (both.bias, both.weight_left) == (by_prompt.bias, 12 * words)
+    assert both.low <= by_prompt.low + 0.02 if words > 1 else both == by_prompt
+
+
+def test_the_interval_holds_where_both_prompts_and_words_differ():
+    chance = np.random.default_rng(0)
+    found = [estimate(simulated(chance, 24, 8, 0.15, 0.1), 3) for _ in range(300)]
+    assert 0.92 < np.mean([each.low < 0 < each.high for each in found]) < 0.98
