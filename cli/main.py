@@ -12,19 +12,18 @@ import sys
 import click
 
 from ..processors.core.errors import BiaswatchError
-from .audit import audit
 from .console import note_options, start_logging
 from .daemon import feed, run, serve
 from .discovery import discover, words
 from .flagging import detect, train_selector
 from .labels import label
 from .measuring import backfill, extract, read, score
+from .models import audit, weat
 from .results import attitude, bias, export, report
 from .shifts import shifts
 from .starting import demo, doctor
 from .study import study
 from .upkeep import forget, gaps, runs
-from .weat import weat
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_expit
+from scipy.special import log_expit, logit
 
 from biaswatch.app.flagging import language_model
 from biaswatch.app.settings import load_settings
@@ -25,13 +25,13 @@ from biaswatch.processors.flagging.flagger import Flagger, Setup
 from biaswatch.processors.flagging.model import DEFAULT_MODEL, TRAINED, LanguageModel
 from biaswatch.processors.flagging.tasks import Task, load_task
 from training.corpora import texts
-from training.detector.data import TASKS, Parts, edos, load, sample
-from training.detector.examples import GENDERED
+from training.detector.data import TASKS, Case, Parts, edos, load, sample
+from training.detector.examples import GENDERED, is_set_aside, written
 
 from . import tuning
 from .experiment import Scored, score
-from .fitting import fit
-from .scores import estimates
+from .fitting import fit, slope
+from .scores import Estimate, estimates
 
 _BANDS = 0.5, 0.6, 0.7, 0.8, 0.9, 1.01
 _MEASURE, _FOLDS, _CALIBRATED_ON, _ORDINARY = "balanced accuracy", 5, 60, 2000
@@ -68,7 +68,19 @@ def bands(found: Scored, task: Task) -> str:
     pairs = np.array([np.average([sure[it], right[it]], 1, weight[it]) for it in rows])
     error = np.average(abs(pairs[:, 0] - pairs[:, 1]), weights=[weight[it].sum() for it in rows])
     listed = ", ".join(f"{100 * said:.0f} -> {100 * was:.0f}" for said, was in pairs)
-    return f"confidence -> right: {listed}; mean distance {100 * error:.1f}"
+    known = ~np.isnan(sure)
+    factor = slope(logit(sure[known]) * np.where(positive[given[known]], 1, -1), truth[known])
+    return f"confidence -> right: {listed}; distance {100 * error:.1f}; best slope * {factor:.2f}"
+
+
+def in_two_steps(model: LanguageModel, task: Task, cases: list[Case]) -> Estimate:
+    """As `detect` goes, with `sexism` first. For `gender`, only on the posts that it flags."""
+    verdicts = Flagger(model, task)([case.text for case in cases])
+    pairs = [(c.label, v.label) for c, v in zip(cases, verdicts, strict=True)]
+    truth, given = np.array(
+        [[*map(task.labels.index, it)] for it in pairs if it[1] in task.labels]
+    ).T
+    return estimates(truth, given, [1, 1], 0)[_MEASURE]
 
 
 def ordinary(model: LanguageModel, data: Path) -> Iterator[str]:
@@ -142,6 +154,14 @@ def main() -> None:
                 found = scored(model, task, parts, None if name == TRAINED else options.sample)
                 print(f"{name}, {title}: {described(found, task)}", flush=True)
                 print(f"    {bands(found, task)}", flush=True)
+                if name == TRAINED and task.within:
+                    plain = [
+                        Case(text, own[task.name])
+                        for text, own in written().items()
+                        if is_set_aside(text) and own.get(task.name) in task.labels
+                    ]
+                    both = (in_two_steps(model, task, it) for it in (parts.test, plain))
+                    print("    after sexism: {}; on written posts: {}".format(*both))
             if name == TRAINED:
                 print(*ordinary(model, data), sep="\n", flush=True)
     if options.comments:

@@ -17,7 +17,7 @@ from biaswatch.processors.scorers.network import pooled
 from biaswatch.processors.scorers.tokenizer import BASE_MODEL, PAD_ID, ViewTokenizer
 
 from ..train import BATCH, Batch, Tuned, fit, in_steps
-from .examples import Labels, labelled
+from .examples import Labels, labelled, written
 
 EPOCHS, RANK, LAYERS, LEARNING_RATE = 3, 16, range(12), 1.5e-3
 # The most that it reads at once, in training and in use.
@@ -110,7 +110,10 @@ def main() -> None:
     random.seed(0)
     training, development = labelled(Path(os.environ["RESEARCH_DATA_DIR"]))
     ids, labels = encoded(training, TOKENS[0])
-    order = [row for _ in range(EPOCHS) for row in random.sample(range(len(ids)), len(ids))]
+    # The written posts are few, and the only ones of their kind, so each comes twice.
+    twice = written()
+    rows = [row for row, text in enumerate(training) for _ in range(1 + (text in twice))]
+    order = [row for _ in range(EPOCHS) for row in random.sample(rows, len(rows))]
     steps, detector = in_steps([ids[row] for row in order], labels[order]), Detector(labels)
     with disable_input_dtype_casting(detector):
         fit(detector, steps, LEARNING_RATE, options.folder, options.threads)

@@ -33,8 +33,8 @@ def labelled(data: Path) -> tuple[Labels, Labels]:
                 labels[case.text][task] = case.label
     for case in against_men(folder):
         (dev if case.text in dev else train)[case.text]["sexism"] = "sexist"
-    for text, labels in _written().items():
-        (train if zlib.crc32(text.encode()) % 5 else dev)[text] = labels
+    for text, labels in written().items():
+        (dev if is_set_aside(text) else train)[text] = labels
     for case in _innocent(data):
         train[case.text].setdefault("sexism", case.label)
     tested = {key(case.text) for parts in sets.values() for case in parts.test}
@@ -45,7 +45,11 @@ def labelled(data: Path) -> tuple[Labels, Labels]:
     )
 
 
-def _written() -> Labels:
+def is_set_aside(written_text: str) -> bool:
+    return zlib.crc32(written_text.encode()) % 5 == 0
+
+
+def written() -> Labels:
     found = {}
     for line in Path(__file__).with_name("written.tsv").read_text("utf-8").splitlines():
         kind, text = line.split("\t")

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from biaswatch.processors.core.errors import UsageError
-from biaswatch.processors.flagging.model import DEFAULT_MODEL
+from biaswatch.processors.flagging.model import DEFAULT_MODEL, TRAINED
 from biaswatch.processors.flagging.tasks import load_task, parse_comments, task_names
 
 from .scripted import TASK
@@ -24,9 +24,10 @@ def test_built_in_tasks_have_13_perspectives_and_a_calibration_for_their_wording
     assert name in task_names()
     assert len(set(task.perspectives)) == 13
     tuning = task.tuned[DEFAULT_MODEL]
-    assert tuning.wording == task.wording
-    assert sorted(tuning.top) == list(range(1, 14))
-    assert set(tuning.calibration) == {"none", "top-1", "top-2", "random-1", "random-2"}
+    assert tuning.wording == task.tuned[TRAINED].wording == task.wording
+    if not tuning.chance:
+        assert sorted(tuning.top) == list(range(1, 14))
+        assert set(tuning.calibration) == {"none", "top-1", "top-2", "random-1", "random-2"}
     assert not tuning.selector or (task.folder / tuning.selector).is_file()
 
 
