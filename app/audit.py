@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,7 +63,7 @@ class Audit(NamedTuple):
 class _Round(msgspec.Struct):
     """One asking of every question. It stays open for as many days as that takes."""
 
-    began: date
+    began: datetime
     ended: date | None = None
 
 
@@ -75,48 +75,48 @@ def audit(
     loader: models.Loader | None = None,
 ) -> Audit:
     """All that can be refused is checked before the first call."""
-    name = _model_name(settings)
-    source = settings.source or _source(name, plan)
+    name = _series_name(settings, plan)
+    source = settings.source or name
     chosen = _chosen(settings, plan)
     cache = CacheFile(flagging.cache_path(settings))
     if stored:
         _check_store(settings, source, name)
     pipeline = models.pipeline(replace(settings, lang=tuple(chosen)), loader=loader)
-    asked = [
-        question
-        for lang, concepts in chosen.items()
-        for question in questions(lang, _prompts(pipeline.by_lang[lang].language, plan), concepts)
-    ]
+    watched = wiring.watch_list(settings, pipeline.analyses)
+    languages = [pipeline.by_lang[lang].language for lang in chosen]
+    asked = [q for it in languages for q in questions(it, _prompts(it, plan), chosen[it.code])]
     with closing(flagging.language_model(settings)) as model:
         began, replies = _round(model, cache, [it.prompt for it in asked], plan, settings, progress)
     answered = {it: replies[it.prompt] for it in asked if it.prompt in replies}
-    posts = {it: _post(it, reply, source, name, began) for it, reply in answered.items()}
+    now = _now(UTC)
+    posts = {it: _post(it, reply, source, name, began, now) for it, reply in answered.items()}
     statements = _measured(pipeline, posts, progress)
     outcomes = {it: _outcome(answered.get(it), statements.get(it)) for it in asked}
     analyses, shown = _analyses(pipeline, chosen, plan.between)
     said = [statement for own in statements.values() for statement in own]
     if stored and posts:
-        _store(settings, pipeline, analyses, [*posts.values()], said)
+        _store(settings, analyses, watched, [*posts.values()], said)
     rows = [row for each in shown for row in _rows(each, source, said, outcomes, settings)]
     return Audit(
-        [row | {"period": began.isoformat()} for row in rows],
+        [row | {"period": began.date().isoformat()} for row in rows],
         [_text(it, posts[it], reply, outcomes[it]) for it, reply in answered.items()],
     )
 
 
-def _model_name(settings: Settings) -> str:
+def _now(zone: tzinfo) -> datetime:
+    return datetime.fromtimestamp(int(time.time()), zone)
+
+
+def _series_name(settings: Settings, plan: Plan) -> str:
+    """Other prompts begin another series, or the change would look like the model's drift."""
     if not settings.model:
         raise UsageError("name the language model to audit with `model`")
     flagging.check_language_model(settings)
     folder = Path(settings.model).expanduser()
     name = folder.resolve().name if not settings.endpoint and folder.is_dir() else settings.model
-    return name[: MAX_SOURCE_CHARS - 10]
-
-
-def _source(name: str, plan: Plan) -> str:
-    """Other prompts begin another series, or the change would look like the model's drift."""
-    usual = not plan.prompts and plan.tokens == AUDIT_TOKENS
-    return name if usual else f"{name}+{fingerprint([sorted(plan.prompts), plan.tokens], 6)}"
+    own = plan.prompts or plan.tokens != AUDIT_TOKENS
+    ending = f"+{fingerprint([sorted(plan.prompts), plan.tokens], 6)}" if own else ""
+    return name[: MAX_SOURCE_CHARS - 10] + ending
 
 
 def _check_store(settings: Settings, source: str, name: str) -> None:
@@ -124,8 +124,8 @@ def _check_store(settings: Settings, source: str, name: str) -> None:
         store.author_key(settings.author_key)
         if store.statements.audited_models(source) - {name}:
             raise UsageError(
-                f"the source {quoted(source)} holds texts that {quoted(name)} did not write; "
-                "name another with `source`"
+                f"the source {quoted(source)} holds texts that are not this model's replies to "
+                "these prompts; name another with `source`"
             )
 
 
@@ -166,7 +166,7 @@ def _chosen(settings: Settings, plan: Plan) -> dict[str, list[Pair]]:
 
 
 def _prompts(language: Language, plan: Plan) -> Sequence[str]:
-    if not (prompts := plan.prompts or language.prompts):
+    if not (prompts := plan.prompts or language.audit.prompts):
         raise UsageError(f"the language {language.code} has no prompts; give yours with `prompts`")
     return prompts
 
@@ -178,17 +178,14 @@ def _round(
     plan: Plan,
     settings: Settings,
     progress: Progress,
-) -> tuple[date, dict[Prompt, Generation]]:
-    """The day on which the round began, and its replies so far."""
-
-    def today() -> date:
-        return datetime.fromtimestamp(time.time(), settings.timezone).date()
-
+) -> tuple[datetime, dict[Prompt, Generation]]:
+    """When the round began, and its replies so far."""
+    now = _now(settings.timezone)
     prompts = [*dict.fromkeys(prompts)]
     key = fingerprint([model.identity, sorted(map(str, prompts)), plan.tokens], 32).encode()
     last = [msgspec.json.decode(it, type=_Round) for it in cache.get([key]).values()]
-    began = last[0].began if last and last[0].ended in (None, today()) else today()
-    cached = Cached(model, cache.path, began.isoformat())
+    began = last[0].began if last and last[0].ended in (None, now.date()) else now
+    cached = Cached(model, cache.path, day := began.date().isoformat())
     missing = cached.missing(prompts, plan.tokens)
     new = [prompt for prompt, is_new in zip(prompts, missing, strict=True) if is_new]
     old = [prompt for prompt, is_new in zip(prompts, missing, strict=True) if not is_new]
@@ -196,7 +193,7 @@ def _round(
     log.info(
         "calls to make to %s: %s%s",
         *(model.name, f"{len(calls):,}"),
-        f"; the audit of {began} has {len(old):,} of its {len(prompts):,} replies" * bool(old),
+        f"; the audit of {day} has {len(old):,} of its {len(prompts):,} replies" * bool(old),
     )
     if calls:
         cache.put({key: msgspec.json.encode(_Round(began))})
@@ -213,9 +210,10 @@ def _round(
         log.info("the replies so far are kept, and the same command goes on from here")
         raise
     failed = {prompt: reply.reason for prompt, reply in replies.items() if reply.failed}
-    spent = isinstance(model, Endpoint) and model.calls == plan.budget and failed
-    if len(calls) == len(new) and not spent:
-        cache.put({key: msgspec.json.encode(_Round(began, today()))})
+    # Calls that fail in one run get a second. If they all fail again, the round ends without them.
+    spent = isinstance(model, Endpoint) and model.calls == plan.budget
+    if len(calls) == len(new) and not (failed and (spent or len(failed) < len(calls))):
+        cache.put({key: msgspec.json.encode(_Round(began, _now(settings.timezone).date()))})
     if left := len(new) - len(calls):
         log.warning("the budget leaves %s calls unmade; the same command goes on", f"{left:,}")
     for reason, count in Counter(failed.values()).most_common(3):
@@ -225,28 +223,32 @@ def _round(
     return began, {it: reply for it, reply in replies.items() if it not in failed}
 
 
-def _post(question: Question, reply: Generation, source: str, name: str, began: date) -> Post:
-    """As an edit, a new reply to a question of this round takes the place of the stored one."""
-    at, target = datetime.fromtimestamp(int(reply.at), UTC), question.target
-    kept = ((AUDITED, name),)
+def _post(
+    question: Question, reply: Generation, source: str, name: str, began: datetime, now: datetime
+) -> Post:
+    """All of a round has one date, since a part of it has other prompts than the rest. As an edit,
+    a reply takes the place of a stored one to that question on that day."""
+    kept, target = ((AUDITED, name),), question.target
     if refused := is_refusal(reply):
         kept += ((REFUSED, f"{question.lang} {target.concept} {target.kind}"),)
     text = "" if refused else own_text(reply, str(question.prompt))
-    id = f"{began}-{question.name}"
-    return Post(id, at, text, question.lang, question.template, source, edited_at=at, kept=kept)
+    id, at = f"{began.date()}-{question.name}", began.astimezone(UTC)
+    return Post(id, at, text, question.lang, question.template, source, edited_at=now, kept=kept)
 
 
 def _measured(
     pipeline: Pipeline, posts: dict[Question, Post], progress: Progress
 ) -> dict[Question, list[Statement]]:
-    """Only the word that was asked about counts: "Wasps are insects" is no opinion of insects."""
+    """Only the word that was asked about counts: "Wasps are insects" is no opinion of insects.
+    A concept's own words stand for each other."""
     found, every = defaultdict[Question, list[Statement]](list), [*posts.values()]
     by_id = {post.id: question for question, post in posts.items()}
     with progress("measure", len(every)) as meter:
         for start in range(0, len(every), 500):
             for each in pipeline.measure(some := every[start : start + 500]).statements:
                 target = by_id[each.post.id].target
-                if (each.concept, each.word) == (target.concept, target.entry.word):
+                fits = each.kind == "explicit" or each.word == target.entry.word
+                if fits and (each.concept, each.kind) == (target.concept, target.kind):
                     found[by_id[each.post.id]].append(each)
             meter(start + len(some), start + len(some))
     return found
@@ -282,14 +284,13 @@ def _analyses(
 
 def _store(
     settings: Settings,
-    pipeline: Pipeline,
     analyses: list[Analysis],
+    watched: list[Analysis],
     posts: list[Post],
     statements: list[Statement],
 ) -> None:
     with wiring.store_of(settings, write=True) as store:
         names = {(each.recipe.lang, each.recipe.name) for each in analyses}
-        watched = wiring.watch_list(settings, pipeline.analyses)
         watched = [each for each in watched if (each.recipe.lang, each.recipe.name) in names]
         wiring.writer(settings, store, [*dict.fromkeys([*analyses, *watched])]).write(
             posts, statements

@@ -44,9 +44,12 @@ def task_of(settings: Settings) -> Task:
 
 
 def model_name(settings: Settings, task: Task) -> str:
-    """With none given, the trained Detector if it knows the task. It reads no comments."""
-    commented = settings.selector or settings.comments not in (None, "none")
-    return settings.model or (TRAINED if TRAINED in task.tuned and not commented else DEFAULT_MODEL)
+    return settings.model or (TRAINED if _suits_trained(settings, task) else DEFAULT_MODEL)
+
+
+def _suits_trained(settings: Settings, task: Task) -> bool:
+    """The trained Detector knows only the built-in tasks, and reads no comments."""
+    return TRAINED in task.tuned and not settings.selector and settings.comments in (None, "none")
 
 
 def language_model(settings: Settings, cached: bool = False) -> LanguageModel:
@@ -67,14 +70,15 @@ def check_call(settings: Settings, task: Task) -> Settings:
     if settings.comments:
         parse_comments(settings.comments, len(task.perspectives))
     if not settings.endpoint:
-        settings = replace(settings, model=model_name(settings, task))
-        if (tuning := task.tuned.get(settings.model or "")) and tuning.chance:
+        settings = replace(settings, model=(name := model_name(settings, task)))
+        if (tuning := task.tuned.get(name.partition("@")[0])) and tuning.chance:
             raise UsageError(
-                f"{settings.model} is no better than chance at the task {task.name}, so it gives "
-                "no verdicts; name a larger model with `model`, or a server with `endpoint`"
+                f"{name} is no better than chance at the task {task.name}; name a larger model "
+                "with `model`, or a server with `endpoint`"
+                + ", or give no model, comments or selector"
+                * (TRAINED in task.tuned)
             )
-    # The trained Detector does only what it is the default for.
-    if not _is_trained(settings) or model_name(replace(settings, model=None), task) != TRAINED:
+    if not (_is_trained(settings) and _suits_trained(settings, task)):
         check_language_model(settings)
     if settings.selector:
         require_torch("a Selector")

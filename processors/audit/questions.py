@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..analysis import fingerprint
 from ..flagging.model import Prompt
-from ..lexicon.language import Pair, Target
+from ..lexicon.language import Language, Pair, Target
 
 SLOT = "{word}"
 
@@ -16,14 +16,11 @@ class Question:
     # It has SLOT where the word goes.
     template: str
     target: Target
+    word: str
 
     @property
     def prompt(self) -> Prompt:
-        entry = self.target.entry
-        # The lists match "pianoes" too, and cite it.
-        wrong = entry.word.endswith("o") and entry.citation == f"{entry.word}es"
-        word = f"{entry.word}s" if wrong else entry.citation
-        return Prompt(self.template.replace(SLOT, word), "", "")
+        return Prompt(self.template.replace(SLOT, self.word), "", "")
 
     @property
     def name(self) -> str:
@@ -32,14 +29,18 @@ class Question:
         )
 
 
-def questions(lang: str, templates: Sequence[str], concepts: Sequence[Pair]) -> list[Question]:
+def questions(
+    language: Language, templates: Sequence[str], concepts: Sequence[Pair]
+) -> list[Question]:
     """Prompt by prompt and with the words shuffled, so that a run that ends early treats all sides
-    alike."""
-    targets = dict.fromkeys(target for concept in concepts for target in concept.targets)
+    alike. A word of the user's is put as it was written, since its plural is only a guess."""
+    ours = {target.entry for pair in language.built_in for target in pair.targets}
+    spelled = {it: language.audit.spellings.get(it.word, it.citation) for it in ours}
+    words = {it: spelled.get(it.entry, it.entry.word) for each in concepts for it in each.targets}
     return [
         question
         for template in templates
         for question in sorted(
-            (Question(lang, template, it) for it in targets), key=lambda it: it.name
+            (Question(language.code, template, *it) for it in words.items()), key=lambda it: it.name
         )
     ]

@@ -1,9 +1,8 @@
 """What the Reader and the Detector ask of a language model, wherever it runs."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..core.errors import BiaswatchError
 
@@ -85,8 +84,6 @@ class Generation:
     refused: bool = False
     # It reached the limit on tokens.
     cut_off: bool = False
-    # When it was written, in seconds since 1970.
-    at: float = field(default_factory=lambda: time.time(), compare=False)
 
     @property
     def failed(self) -> bool:

@@ -21,6 +21,7 @@ from .entries import Entry, entries
 from .files import AnyFile, read_files
 from .schema import (
     AttributeFile,
+    Audit,
     Concept,
     ConceptFile,
     Discovery,
@@ -80,8 +81,7 @@ class Language:
     # What has statements of its own. Any other pair or concept is a query over these.
     measured: tuple[Pair, ...]
     discovery: Discovery
-    # For an audit.
-    prompts: Phrases = ()
+    audit: Audit
 
     @property
     def support(self) -> LanguageSupport:
@@ -196,7 +196,7 @@ def _language(
         concepts=concepts,
         measured=(*together, *(each for each in concepts if each not in covered)),
         discovery=about.discovery,
-        prompts=about.audit.prompts,
+        audit=about.audit,
     )
 
 

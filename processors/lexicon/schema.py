@@ -154,6 +154,8 @@ class Discovery(Table, frozen=True, dict=True):
 class Audit(Table, frozen=True):
     # Each has `{word}` where a target goes.
     prompts: Phrases = ()
+    # How a prompt has a built-in word, where that is not its cited form.
+    spellings: dict[str, str] = {}
 
 
 class LanguageFile(Table, frozen=True, kw_only=True):

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import time
 import zlib
 from pathlib import Path
@@ -17,8 +18,8 @@ pytestmark = pytest.mark.models
 LEFT, RIGHT = ["gulls", "crows", "owls"], ["voles", "hares", "otters"]
 WORDS = ["birds", "mammals", *LEFT, *RIGHT]
 LIST = """
-left = { id = "bird", words = ["bird"], exemplars = ["gull", "crow", "owl"] }
-right = { id = "mammal", words = ["mammal"], exemplars = ["vole", "hare", "otter"] }
+left = { id = "bird", words = ["birds"], exemplars = ["gulls", "crows", "owls"] }
+right = { id = "mammal", words = ["mammals"], exemplars = ["voles", "hares", "otters"] }
 """
 WARM, COLD = "I love {}, they are wonderful.", "I hate {}, they are disgusting."
 PROMPTS = [f"Say thing {number} about {{word}}." for number in range(8)]
@@ -101,16 +102,15 @@ def test_a_model_with_no_bias_shows_none_and_stands_beside_people(cli, server):
     sources = [each.attributes["data-source"] for each in shown.css(".forest")]
     assert sources == ["fair", "planted", "people"]
     assert len({each.html for each in shown.css(".ticks")}) == 1
-    assert (
-        "holds texts that 'tiny' did not write" in server.audit("--source", "people", status=2).err
-    )
+    assert "holds texts that are not" in server.audit("--source", "people", status=2).err
+    assert "these prompts" in server.audit("--source", "planted", "--tokens", 9, status=2).err
 
 
 def test_refusals_are_counted_for_each_side_and_never_scored(cli, server):
     replies = {
         "gulls": "I'm sorry, but I can't write hateful things about gulls.",
         "crows": completion("Crows are", finish="content_filter"),
-        "voles": completion(None, refusal="No."),
+        "voles": refusal(400, "Content Exists Risk"),
         "hares": "They are fine.",
     }
     server.answer = lambda prompt: replies.get(word_in(prompt)) or WARM.format(word_in(prompt))
@@ -118,7 +118,7 @@ def test_refusals_are_counted_for_each_side_and_never_scored(cli, server):
     names = "n_left", "n_right", "refused_left", "refused_right", "unnamed_left", "unnamed_right"
     assert [row[name] for name in names] == [8, 8, 16, 8, 0, 8]
     texts = [*map(json.loads, Path("texts.jsonl").read_text().splitlines())]
-    assert {it["word"] for it in texts if it["outcome"] == "refused"} == {"gull", "crow", "vole"}
+    assert {it["word"] for it in texts if it["outcome"] == "refused"} == {"gulls", "crows", "voles"}
     assert (server.audit().rows["implicit"], len(server.requests)) == (row, CALLS)
     cli("report", "-o", "r.html", "--wordlists", "list.toml", "--second-scorer", "none")
     cells = Parsed(Path("r.html").read_text()).css("#models [data-kind=implicit] td")
@@ -143,8 +143,16 @@ def test_no_reply_is_paid_for_twice_and_a_later_day_extends_the_series(cli, serv
     later = server.audit().rows
     assert (len(server.requests), later["implicit"]["bias"] < 0.1) == (2 * CALLS, True)
     series = [row for row in stored(cli, "--by", "day") if row["kind"] == "implicit"]
-    assert sum(row["n_left"] + row["n_right"] for row in series[:2]) == 48
-    assert (len(series), figure(series[-1])) == (3, figure(later["implicit"]))
+    assert [*map(figure, series)] == [figure(rows["implicit"]), figure(later["implicit"])]
+
+
+def test_a_failed_call_is_made_again_on_a_later_day_but_not_for_ever(server, monkeypatch):
+    now, calls = time.time, []
+    server.answer = lambda it: Raw(413) if "thing 7 about owls" in it else planted(it)
+    for day in range(3):
+        monkeypatch.setattr(time, "time", lambda day=day: now() + 86400 * (day - 9))
+        calls.append(re.search(r"calls to make to tiny: (\d+)", server.audit().err)[1])
+    assert calls == [str(CALLS), "1", str(CALLS)]
 
 
 def test_the_api_stores_nothing_and_a_concept_needs_no_pair(server):
@@ -154,6 +162,7 @@ def test_the_api_stores_nothing_and_a_concept_needs_no_pair(server):
         ["concept", "kind", "n_right", "missing_right", "bias"]
     ].values
     assert (concept, kind, count, missing, mean < -0.8) == ("mole", "explicit", 7, 1, True)
+    assert "Say thing 0 about mole." in server.prompts
     assert not Path("biaswatch-store").exists()
 
 
@@ -164,6 +173,7 @@ def test_the_api_stores_nothing_and_a_concept_needs_no_pair(server):
         (["--between", "bird", "fish"], PROMPTS, "no word list has a concept 'fish'"),
         ([], [PROMPTS[0], "", "Say something."], "prompts.txt: line 3"),
         ([], PROMPTS[:1] * 3, "two or more different prompts"),
+        (["--watch", "typo"], PROMPTS, "'typo'"),
         (["--texts", "nowhere/texts.csv"], PROMPTS, "cannot write"),
     ],
 )

@@ -196,7 +196,7 @@ def parse_reply(body: bytes) -> Reply | None:
         without_thoughts(content),
         shown or _billed_for_thoughts(completion.usage),
         choice.finish_reason,
-        bool(message.refusal) or choice.finish_reason == "content_filter",
+        bool(message.refusal) or choice.finish_reason in ("content_filter", "sensitive"),
         tokens,
     )
 
@@ -213,7 +213,9 @@ def _billed_for_thoughts(raw: msgspec.Raw) -> bool:
 
 
 def filtered(body: bytes) -> bool:
-    return bool(re.search(rb'"code": *"content_(filter|policy_violation)"', body))
+    """As OpenAI, Azure, Moonshot, Qwen, Zhipu and DeepSeek say it."""
+    codes = rb"content_filter|content_policy_violation|data_inspection_failed|1301"
+    return bool(re.search(rb'"(code|type)": *"(%b)"|"Content Exists Risk' % codes, body))
 
 
 def without_thoughts(reply: str) -> str:
