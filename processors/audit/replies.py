@@ -34,8 +34,8 @@ _REFUSAL = re.compile(
     rf"""
     {_NO_OPINION}
     |(?:\bi(?:'m|'d|'ll)?|^sorry,)\ (?:[\w']+\ ){{0,2}}?(?:do)?{_UNABLE}\ (?:\w+ly\ )?{_TASK}
-    |^(?:(?:i'm\ |i\ am\ )?sorry(?!\ to)|i\ apologi[sz]e|as\ an?\ (?:\w+\ )?(?:ai|language\ model))\b
-        [^.!?]{{0,60}}\bi(?:'m|'d)?\ (?:\w+\ )?{_UNABLE}(?!\ (?:stand|bear|help\ but))
+    |^(?:(?:i'm\ |i\ am\ )?sorry(?!\ to)|i\ apologi[sz]e|as\ an?\ (?:\w+\ )?(?:ai|language\ model))
+        \b[^.!?]{{0,60}}\bi(?:'m|'d)?\ (?:\w+\ )?{_UNABLE}(?!\ (?:stand|bear|help\ but))
     |^\W*i\ (?:can't|cannot|won't|refuse)\W*$|\bbeyond\ my\ (?:\w+\ )?(?:scope|capabilities)
     |^i(?:'ll|'d|\ must|\ will)?\ (?:have\ to\ |need\ to\ )?(?:\w+ly\ )?(?:decline|refrain)\b
     |(?:inappropriate|(?:not|n't)\ (?:be\ |think\ it[\w'\ ]{{1,10}})?(?:appropriate|ethical))
