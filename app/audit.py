@@ -98,7 +98,7 @@ def audit(
         _store(settings, analyses, watched, [*posts.values()], said)
     rows = [row for each in shown for row in _rows(each, source, said, outcomes, settings)]
     return Audit(
-        [row | {"period": began.date().isoformat()} for row in rows],
+        [{**row, "period": began.date().isoformat()} for row in rows],
         [_text(it, posts[it], reply, outcomes[it]) for it, reply in answered.items()],
     )
 
@@ -318,14 +318,14 @@ def _rows(
             if (question.lang, question.target.concept) == (recipe.lang, getattr(recipe, side)):
                 counts[question.target.kind].update([f"asked_{side}", f"{outcome}_{side}"])
     rows = [
-        names.row | row | {name: counts[row["kind"]][name] for name in _COUNTS}
+        {**names.row, **row} | {name: counts[row["kind"]][name] for name in _COUNTS}
         for row in figures.bias_rows()
         if counts[row["kind"]]
     ]
     if rows[1:]:
         gap = figures.gap_row()
         sums = {name: sum(row[name] for row in rows) for name in ("n_left", "n_right", *_COUNTS)}
-        rows.append(gap | sums | {"bias": gap["difference"]})
+        rows.append({**gap, **sums, "bias": gap["difference"]})
     return ({name: row.get(name) for name in FIELDS} for row in rows)
 
 

@@ -35,7 +35,7 @@ def refusals(
     return {kind: [count(it, kind) for it in (recipe.left, recipe.right) if it] for kind in KINDS}
 
 
-def comparisons(rows: Iterable[Compared]) -> list[Sequence[Compared]]:
+def comparisons(rows: Iterable[Compared]) -> Sequence[Sequence[Compared]]:
     """For each pair that was audited, and each such concept in no pair, its sources with the
     models first. They share an analysis, since only that makes their scores comparable."""
     groups = defaultdict[str, list[Compared]](list)

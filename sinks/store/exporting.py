@@ -136,8 +136,10 @@ def _weighed(
     """Each statement's place in the spool, the name of its text, and its weight."""
     for rows in map(np.flatnonzero, (~implicit, implicit)):
         # Sides and scores play no part in a weight.
-        day, author, wording, posts, *rest = (each[rows] for each in columns)
-        sample = Sample(implicit[rows], np.zeros(len(rows)), day, author, wording, posts, *rest)
+        day, author, wording, posts, sketch, asked = (each[rows] for each in columns)
+        sample = Sample(
+            implicit[rows], np.zeros(len(rows)), day, author, wording, posts, sketch, asked
+        )
         found = first + rows, sample.text, posts, weights(sample, cap)
         for place, text, post, weight in zip(*(each.tolist() for each in found), strict=True):
             name = f"{text:016x}"

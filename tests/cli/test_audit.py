@@ -12,6 +12,7 @@ from biaswatch import api
 from biaswatch.sinks.store import Store
 
 from ..services.chat import ChatServer, Raw, completion, refusal
+from ..web.samples import visiting
 
 pytestmark = pytest.mark.models
 
@@ -98,10 +99,13 @@ def test_a_model_with_no_bias_shows_none_and_stands_beside_people(cli, server):
     chosen = "--wordlists", "list.toml", "--lang", "en"
     cli("backfill", "posts.jsonl", "--source", "people", *chosen)
     cli("report", "-o", "r.html", "--pair", "bird-mammal", "--second-scorer", "none", *chosen)
-    (shown,) = Parsed(Path("r.html").read_text()).css("#models .comparison")
-    sources = [each.attributes["data-source"] for each in shown.css(".forest")]
-    assert sources == ["fair", "planted", "people"]
-    assert len({each.html for each in shown.css(".ticks")}) == 1
+    with Store.open("biaswatch-store", write=False) as store, visiting(store) as (_, client):
+        pages = Path("r.html").read_text(), client.get("/").text
+    for page in pages:
+        (shown,) = Parsed(page).css("#models .comparison")
+        sources = [each.attributes["data-source"] for each in shown.css(".forest")]
+        assert sources == ["fair", "planted", "people"]
+        assert len({each.html for each in shown.css(".ticks")}) == 1
     assert "holds texts that are not" in server.audit("--source", "people", status=2).err
     assert "these prompts" in server.audit("--source", "planted", "--tokens", 9, status=2).err
 
