@@ -157,19 +157,20 @@ def test_no_fault_of_an_endpoint_holds_back_the_posts_or_loses_the_review_of_a_s
     assert decode(value) and b"insects" not in value
 
 
-def test_with_no_kafka_a_local_model_reviews_within_the_budget_and_can_be_killed(tmp_path):
+def test_with_no_kafka_the_default_model_reviews_within_the_budget_and_can_be_killed(tmp_path):
     store = str(tmp_path / "store")
     events = [v1_event(10 * n, f"I hate {n} spiders.") for n in range(1, 6)]
     with socket_server({V1: v1_replay(events)}) as sky:
         flags = ["--from", "bluesky", "--bluesky-url", sky.url, "--store", store, *QUICK]
-        flags += ["--review", "sexism", "--review-budget", "4", "--comments", "none"]
-        with Laptop(tmp_path / "log", *flags, "--model", "google/flan-t5-small") as daemon:
+        flags += ["--review", "sexism", "--review-budget", "4"]
+        with Laptop(tmp_path / "log", *flags) as daemon:
             wait_for(lambda: daemon.total("biaswatch_review_drops_total", cause="over_budget") == 3)
             # The sample has only half of the budget.
             wait_for(lambda: daemon.total("biaswatch_review_statements", outcome="waiting") == 3)
             with Store.open(store, write=False) as opened:
                 sure = select(opened.connection, "SELECT confidence >= 0.5 FROM verdicts")
             assert sure == [(1,), (1,)]
+            assert daemon.total("biaswatch_review_info", model="biaswatch") == 1
             children = psutil.Process(daemon.process.pid).children()
             assert any(each.nice() > psutil.Process().nice() for each in children)
     wait_for(lambda: not any(map(is_running, children)))
