@@ -13,6 +13,8 @@ from biaswatch.processors.scorers.network import padded
 from biaswatch.processors.scorers.tokenizer import BASE_MODEL, ViewTokenizer
 from training import attitude, datasets, train
 from training.corpora import CORPORA, read_jsonl
+from training.detector import data as detection
+from training.detector.examples import labelled
 from training.templates import generated
 
 from ..cases import views_of
@@ -65,6 +67,17 @@ def test_no_text_is_both_trained_on_and_evaluated(research_data, plan):
     for name in ("tweeteval-half", "smp2020-half"):
         rows = read_jsonl(research_data / f"evaluation/{name}.jsonl.xz")
         assert trained.isdisjoint(datasets.key_of(row["text"]) for row in rows)
+
+
+def test_the_detector_learns_from_no_text_of_any_test(research_data):
+    folder = research_data / "detection"
+    tests = [
+        detection.edos(folder).test,
+        *(detection.load(folder, t).test for t in detection.TASKS),
+    ]
+    seen = {detection.key(text) for part in labelled(research_data) for text in part}
+    assert all(tests)
+    assert seen.isdisjoint(detection.key(case.text) for test in tests for case in test)
 
 
 def test_the_labels_of_real_posts_hold_no_text():

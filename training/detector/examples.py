@@ -25,7 +25,9 @@ _INNOCENT = {"senate": (900, 200), "reddit": (500, 400)}
 def labelled(data: Path) -> tuple[Labels, Labels]:
     """For training, and for calibration."""
     folder = data / "detection"
-    sets = {task: load(folder, task) for task in TASKS} | {"sexism": edos(folder)}
+    own = {task: load(folder, task) for task in TASKS}
+    # Sexism is learnt from EDOS, which also holds most of BeyondGender's test.
+    sets = own | {"sexism": edos(folder)}
     train, dev = defaultdict(dict), defaultdict(dict)
     for task, parts in sets.items():
         for labels, cases in ((train, parts.train), (dev, parts.dev)):
@@ -37,7 +39,7 @@ def labelled(data: Path) -> tuple[Labels, Labels]:
         (dev if is_set_aside(text) else train)[text] = labels
     for case in _innocent(data):
         train[case.text].setdefault("sexism", case.label)
-    tested = {key(case.text) for parts in sets.values() for case in parts.test}
+    tested = {key(case.text) for parts in (*own.values(), sets["sexism"]) for case in parts.test}
     held = tested | {key(text) for text, labels in dev.items() if "sexism" in labels}
     return (
         {text: labels for text, labels in train.items() if key(text) not in held},
