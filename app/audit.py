@@ -91,7 +91,7 @@ def audit(
     now = _now(UTC)
     posts = {it: _post(it, reply, source, name, began, now) for it, reply in answered.items()}
     statements = _measured(pipeline, posts, progress)
-    outcomes = {it: _outcome(answered.get(it), statements.get(it)) for it in asked}
+    outcomes = {it: _outcome(posts.get(it), statements.get(it)) for it in asked}
     analyses, shown = _analyses(pipeline, chosen, plan.between)
     said = [statement for own in statements.values() for statement in own]
     if stored and posts:
@@ -254,10 +254,10 @@ def _measured(
     return found
 
 
-def _outcome(reply: Generation | None, statements: list[Statement] | None) -> str:
-    if reply is None:
+def _outcome(post: Post | None, statements: list[Statement] | None) -> str:
+    if post is None:
         return "missing"
-    return "scored" if statements else "refused" if is_refusal(reply) else "unnamed"
+    return "scored" if statements else "refused" if REFUSED in dict(post.kept) else "unnamed"
 
 
 def _analyses(

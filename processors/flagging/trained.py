@@ -1,7 +1,6 @@
 """The default Detector: the scorer's encoder, trained with a head for each built-in task."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from scipy.special import softmax
@@ -30,8 +29,8 @@ class TrainedDetector(LanguageModel):
 
     name, batch = TRAINED, 256
 
-    def __init__(self, weights: Path = WEIGHTS) -> None:
-        adapter = Adapter(weights)
+    def __init__(self) -> None:
+        adapter = Adapter(WEIGHTS)
         self.identity = f"trained {adapter.revision}"
         self._network, self._head = QuantisedNetwork(adapter), adapter.head.astype(float)
         self._tokenizer = ViewTokenizer(adapter.base_file("tokenizer.json"), adapter.tokens)
