@@ -138,7 +138,8 @@ def test_no_reply_is_paid_for_twice_and_a_later_day_extends_the_series(cli, serv
     days[0], answer = 1, server.answer
     server.answer = lambda it: refusal(401) if len(server.requests) > 30 else answer(it)
     server.audit("--endpoint-concurrency", 1, status=2)
-    server.requests.pop()
+    # Each of those was turned away, and is not billed.
+    del server.requests[30:]
     server.answer = answer
     rows = server.audit().rows
     assert server.audit().rows == rows
