@@ -11,7 +11,7 @@ from functools import partial
 from biaswatch.app import daemon
 from biaswatch.cli.__main__ import main as command
 from biaswatch.sinks.store import Store
-from biaswatch.stream.health import STALL_SECONDS, Health
+from biaswatch.stream.health import POSTS, STALL_SECONDS, Health
 from biaswatch.stream.kafka.microbatch import StepWriter
 from biaswatch.stream.processes import end_with_parent
 
@@ -23,10 +23,8 @@ START, END = 0, 99
 class Switches(ctypes.Structure):
     """Shared with the test. It has no lock, which a killed worker would take with it."""
 
-    _fields_ = [
-        (name, ctypes.c_int)
-        for name in ("hold", "point", "held", "stepping", "hold_windows", "windows_held", "stall")
-    ]
+    _names = "hold point held stepping live_waits hold_windows windows_held stall"
+    _fields_ = [(name, ctypes.c_int) for name in _names.split()]
 
 
 class Clock:
@@ -66,12 +64,13 @@ def main(arguments, times, environment, folder, log, switches):
 
 
 def _add_holds(switches, store_timeouts):
-    store, open_store, step = StepWriter._store, Store.open, threading.local()
+    store, turn, open_store = StepWriter._store, StepWriter.turn, Store.open
+    step = threading.local()
 
     def reach(point):
         if step.armed and point >= switches.point:
             step.armed, switches.held = False, True
-            while switches.hold:
+            while switches.hold == switches.stepping:
                 time.sleep(0.002)
             switches.held = False
 
@@ -85,6 +84,10 @@ def _add_holds(switches, store_timeouts):
             return letters
         finally:
             step.armed, switches.stepping = False, NOWHERE
+
+    def noted_turn(self, job):
+        switches.live_waits |= job == POSTS
+        return turn(self, job)
 
     def held_insert(insert, table, rows):
         if rows and getattr(step, "armed", False):
@@ -102,4 +105,4 @@ def _add_holds(switches, store_timeouts):
         opened.connection.insert = partial(held_insert, opened.connection.insert)
         return opened
 
-    StepWriter._store, Store.open = held_store, open_held
+    StepWriter._store, StepWriter.turn, Store.open = held_store, noted_turn, open_held

@@ -3,7 +3,8 @@ import time
 
 from .backlog import growth_under_backlog
 from .cluster import Cluster
-from .probe import LIVE
+from .probe import HISTORY, LIVE
+from .traffic import line
 
 
 def test_a_spare_worker_stays_in_the_group_and_takes_over(kafka, clickhouse, tmp_path):
@@ -45,6 +46,24 @@ def test_a_worker_with_other_settings_is_refused_before_it_takes_a_post(
         last = other.log.read_text().splitlines()[-1]
         assert "in: analysis, min-statements, store, timezone, windows;" in last
         assert cluster.members() == members
+
+
+def test_a_live_post_waits_for_one_step_of_history_at_most(kafka, clickhouse, tmp_path):
+    with Cluster(kafka, clickhouse, tmp_path, partitions=1) as cluster:
+        traffic, switches = cluster.traffic, cluster.start().switches
+        switches.hold = HISTORY
+        for _ in range(5):
+            # Two of these do not fit into a step.
+            padded = line(traffic.post(), padding="x" * 70_000)
+            traffic.send(cluster.broker.history.topic, padded)
+        cluster.wait(lambda: switches.held)
+        traffic.send(cluster.broker.topic, line(traffic.post()))
+        cluster.wait(lambda: switches.live_waits)
+        switches.hold = LIVE
+        cluster.wait(lambda: switches.held and switches.stepping == LIVE)
+        assert cluster.lag(HISTORY) >= 4
+        cluster.release()
+        cluster.wait(lambda: not cluster.lag())
 
 
 def test_a_backlog_of_large_records_takes_little_memory(kafka, clickhouse, tmp_path):

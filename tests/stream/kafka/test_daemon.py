@@ -37,17 +37,14 @@ def start(broker, tmp_path):
     return lambda location, *flags: Daemon(broker, location, tmp_path / "daemon.log", *flags)
 
 
-def test_history_yields_to_a_live_post_outlasts_sigkill_and_equals_the_backfill(
-    broker, start, tmp_path
-):
+def test_history_outlasts_sigkill_and_equals_the_backfill(broker, start, tmp_path):
     archive, store = write_posts(tmp_path / "posts.jsonl", POSTS), str(tmp_path / "store")
     biaswatch("backfill", archive, "--store", tmp_path / "undisturbed", *QUICK)
     biaswatch("feed", archive, "--backfill", *kafka_flags(broker))
     publish([Post("now", datetime.now(UTC), "I love tulips.", source="live")], broker)
     with start(store, *QUICK) as daemon:
         # Leaving the block sends SIGKILL.
-        wait_for(lambda: daemon.total("biaswatch_statements_total", source="live"), pause=0.02)
-    assert lag(broker.history)
+        wait_for(lambda: daemon.total("biaswatch_statements_total"), pause=0.02)
     with start(store, *QUICK) as daemon:
         daemon.wait_until_done()
         live = daemon.samples("biaswatch_source_last_live_post_timestamp_seconds")
