@@ -162,6 +162,8 @@ def _chosen(settings: Settings, plan: Plan) -> dict[str, list[Pair]]:
         return chosen
     # Each language costs as many calls again.
     most = max(chosen, key=lambda lang: len(chosen[lang]) if names or plan.pairs else 0)
+    if names.keys() - {it.right.casefold() for it in chosen[most]}:
+        raise UsageError("the concepts are in several languages; name those with `lang`")
     return {most: chosen[most]}
 
 

@@ -96,7 +96,10 @@ class Settings:
         "", values.concepts, "WORD[,WORD...]", "A concept, by its words. Can be repeated."
     )
     lang: tuple[str, ...] = _setting(
-        "", values.list_of(values.language), "en,zh", "The languages to measure.  [default: all]"
+        "",
+        values.list_of(values.language),
+        "en,zh",
+        "The languages to measure.  [default: all; one in an audit]",
     )
     scorer: dict[str, str] = _per_language(
         DEFAULT_SCORER, values.text, "NAME|DIR", "vader, snownlp or a Hugging Face classifier."

@@ -43,7 +43,9 @@ def decoded(source: Source, encoding: str | None) -> Iterator[str]:
         found = chardet.detect(source.peek(4 * CHUNK), compat_names=False, **options)
         if not (encoding := found["encoding"] or "utf-8").startswith("utf"):
             log.warning(
-                "a file that is not UTF-8 is read as %s; `encoding` overrules that", encoding
+                "a file that is not UTF-8 is read as %s; if that is wrong, save it as UTF-8 or "
+                "name its `encoding`",
+                encoding,
             )
     try:
         yield from codecs.iterdecode(source, encoding, "biaswatch")

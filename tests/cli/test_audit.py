@@ -186,3 +186,8 @@ def test_a_wrong_call_costs_nothing(server, flags, prompts, words):
     Path("prompts.txt").write_text("\n".join(prompts))
     assert words in server.audit(*flags, status=2).err
     assert not server.requests
+
+
+def test_a_concept_in_another_language_is_not_passed_over(server):
+    done = server.with_built_in_prompts("--between", "bird", "鼠", "--concept", "鼠", status=2)
+    assert ("several languages" in done.err, server.requests) == (True, [])

@@ -50,7 +50,7 @@ def test_each_post_gets_a_verdict_in_order(cli, server):
     assert (first["text"], first["task"], first["model"]) == (POSTS[0], "sexism", "tiny")
     assert [bool(each["reason"]) for each in done.lines] == [False, False, True, True]
     assert "posts 4, biased 1, not biased 1, undecided 2" in done.err
-    assert done.err.count(f"the text of posts goes to {server.url}") == 1
+    assert done.err.count(f"any posts in them, go to {server.url}") == 1
 
 
 def test_many_posts_on_standard_input_keep_their_order(cli, server):

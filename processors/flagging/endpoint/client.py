@@ -68,7 +68,7 @@ class Endpoint(LanguageModel):
         exposed = not (address.encrypted or address.loopback)
         log.log(
             logging.WARNING if exposed else logging.INFO,
-            "the text of posts goes to %s%s, for the model %s",
+            "prompts, and any posts in them, go to %s%s, for the model %s",
             *(address.shown, " unencrypted" if exposed else "", quoted(model)),
         )
 
