@@ -41,6 +41,14 @@ def test_plain_posts_get_their_labels(detect, task, labels):
 
 
 @pytest.mark.models
+def test_a_slur_is_flagged_with_less_confidence_than_a_claim_and_fair_talk_is_not(detect):
+    fair = "Women deserve equal pay and respect.", "Men and women should share the housework."
+    claim, slur, *others = detect("sexism", SEXIST, "Shut up you stupid bitch.", *fair).lines
+    assert [each["biased"] for each in (claim, slur, *others)] == [True, True, False, False]
+    assert claim["confidence"] > slur["confidence"]
+
+
+@pytest.mark.models
 def test_news_is_told_from_loaded_words(detect):
     loaded = "The bumbling senator unleashed another unhinged, rambling tirade."
     found = detect("news", loaded, "The vote is scheduled for Tuesday.").lines

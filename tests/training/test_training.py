@@ -14,6 +14,7 @@ from biaswatch.processors.scorers.tokenizer import BASE_MODEL, ViewTokenizer
 from training import attitude, datasets, train
 from training.corpora import CORPORA, read_jsonl
 from training.detector import data as detection
+from training.detector.__main__ import encoded, soften
 from training.detector.examples import labelled
 from training.templates import generated
 
@@ -78,6 +79,19 @@ def test_the_detector_learns_from_no_text_of_any_test(research_data):
     seen = {detection.key(text) for part in labelled(research_data) for text in part}
     assert all(tests)
     assert seen.isdisjoint(detection.key(case.text) for test in tests for case in test)
+
+
+def test_a_sexist_post_counts_less_the_nearer_it_lies_to_the_innocent_ones():
+    against = {it: {"sexism": "sexist", "gender": it} for it in ("men", "women")}
+    examples = {"claim": against["men"], "gibe": against["women"], "slur": against["women"]}
+    examples |= {"chat": {"sexism": "not sexist"}, "report": {"news": "none"}}
+    _, labels = encoded(examples, 16)
+    before = labels.clone()
+    soften(labels, torch.tensor([[3.0], [2.0], [0.5], [0.0], [9.0]]))
+    claim, gibe, slur = labels[:3, 0].tolist()
+    assert 1 > claim > gibe > 0.5 > slur > 0
+    assert labels[:3, :2].sum(1).tolist() == pytest.approx([1] * 3)
+    assert labels[3:].equal(before[3:]) and labels[:, 2:].equal(before[:, 2:])
 
 
 def test_the_labels_of_real_posts_hold_no_text():

@@ -3,6 +3,7 @@
 import argparse
 import os
 import random
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -24,12 +25,12 @@ EPOCHS, RANK, LAYERS, LEARNING_RATE = 3, 16, range(12), 1.5e-3
 TOKENS = 80, 128
 # The tasks within sexism have the same posts, and would together outweigh it.
 WEIGHTS = {"sexism": 1, "news": 0.7, "gender": 0.3, "misogyny": 0.3, "misandry": 0.3}
-_UNLABELLED = -100
+# The log odds of a typical sexist post's soft label, and their standard deviation.
+_TYPICAL, _SPREAD = 1.7, 2.5
 
 
 class Detector(Tuned):
-    def __init__(self, labels: torch.Tensor) -> None:
-        """`labels` are those that it will be trained on, with a column for each task."""
+    def __init__(self) -> None:
         super().__init__(RANK, LAYERS)
         # The fused kernel's gradient is very slow in bfloat16.
         self.base.set_attn_implementation("eager")
@@ -38,45 +39,63 @@ class Detector(Tuned):
         rows = max(each.stop for each in HEADS.values())
         self.head = torch.nn.Parameter(torch.zeros(rows, self.base.config.hidden_size + 1))
         # With the labels' shares added to its logits, it learns to treat labels alike.
-        self.shares = [_counts(column).log() for column in labels.T]
+        self.shares = torch.zeros(rows)
 
-    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+    def means(self, ids: torch.Tensor) -> torch.Tensor:
         with torch.autocast("cpu", torch.bfloat16):
             states = self.base(ids, ids != PAD_ID).last_hidden_state
-        means = pooled(states.float(), ids).chunk(2, 1)[0]
-        return pad(means, (0, 1), value=1.0) @ self.head.T
+        return pad(pooled(states.float(), ids).chunk(2, 1)[0], (0, 1), value=1.0)
+
+    @torch.no_grad()
+    def all_means(self, ids: list[list[int]]) -> torch.Tensor:
+        means = torch.empty(len(ids), self.head.shape[1])
+        for some, rows in chain(*in_steps(ids, torch.arange(len(ids)))):
+            means[rows] = self.means(some)
+        return means
 
     def loss(self, batch: Batch) -> torch.Tensor:
-        logits, labels = self(batch[0]), batch[1].T
+        logits, labels = self.means(batch[0]) @ self.head.T + self.shares, batch[1]
         losses = [
-            WEIGHTS[task] * cross_entropy(logits[:, rows] + shares, own, reduction="sum")
-            for (task, rows), shares, own in zip(HEADS.items(), self.shares, labels, strict=True)
+            WEIGHTS[task] * cross_entropy(logits[:, rows], labels[:, rows], reduction="sum")
+            for task, rows in HEADS.items()
         ]
         return torch.stack(losses).sum() / BATCH
 
 
 def encoded(examples: Labels, tokens: int) -> tuple[list[list[int]], torch.Tensor]:
+    """Token ids, and a column of ones and zeros for each row of the head."""
     tokenizer = ViewTokenizer(hf_hub_download(BASE_MODEL, "tokenizer.json"), tokens)
-    names = {task: load_task(task).labels for task in HEADS}
-    labels = [
-        [names[task].index(own[task]) if task in own else _UNLABELLED for task in HEADS]
-        for own in examples.values()
-    ]
-    return tokenizer([visible_text(text) for text in examples]), torch.tensor(labels)
+    columns = [(task, label) for task in HEADS for label in load_task(task).labels]
+    labels = [[own.get(task) == label for task, label in columns] for own in examples.values()]
+    return tokenizer([visible_text(text) for text in examples]), torch.tensor(labels).float()
+
+
+def soften(labels: torch.Tensor, means: torch.Tensor) -> None:
+    """Lowers a sexist post's label the nearer the untrained encoder puts it to the innocent ones.
+
+    A post that merely holds a slur lies near them, and a claim about a gender does not. EDOS calls
+    both sexist, and BeyondGender mostly the second. Hard labels teach little but the slurs.
+    """
+    sexist, innocent = labels[:, HEADS["sexism"]].T.bool()
+    men = labels[:, HEADS["gender"]][:, load_task("gender").labels.index("men")].bool()
+    # Posts against men are few, and count as much as all the rest.
+    centre = (means[sexist & men].mean(0) + means[sexist & ~men].mean(0)) / 2
+    along = means[sexist] @ (centre - means[innocent].mean(0))
+    share = (_TYPICAL + _SPREAD * (along - along.mean()) / along.std()).sigmoid()
+    labels[sexist, HEADS["sexism"]] = torch.stack([share, 1 - share], 1)
 
 
 def calibrated_head(detector: Detector, examples: Labels) -> torch.Tensor:
-    with torch.no_grad():
-        steps = in_steps(*encoded(examples, TOKENS[1]))
-        pairs = [(detector(ids), labels) for step in steps for ids, labels in step]
-    logits, labels = map(torch.cat, zip(*pairs, strict=True))
+    ids, labels = encoded(examples, TOKENS[1])
     head = detector.head.detach().clone()
-    for (task, rows), column in zip(HEADS.items(), labels.T, strict=True):
-        own, truth = logits[column >= 0, rows], column[column >= 0]
+    logits = detector.all_means(ids) @ head.T
+    for task, rows in HEADS.items():
+        known = labels[:, rows].any(1)
+        own, truth = logits[known, rows], labels[known, rows].argmax(1)
         scale, shifts = platt(own, truth)
         head[rows] *= scale
         head[rows, -1] += shifts
-        recalls = _counts(truth[(scale * own + shifts).argmax(1) == truth]) / _counts(truth)
+        recalls = truth[(scale * own + shifts).argmax(1) == truth].bincount() / truth.bincount()
         print(f"{task}: balanced accuracy {100 * recalls.mean():.1f} on {len(truth)} set aside")
     return head
 
@@ -88,15 +107,11 @@ def platt(logits: torch.Tensor, truth: torch.Tensor) -> tuple[torch.Tensor, torc
 
     def loss() -> torch.Tensor:
         optimizer.zero_grad()
-        (value := cross_entropy(scale * logits + shifts, truth, 1 / _counts(truth))).backward()
+        (value := cross_entropy(scale * logits + shifts, truth, 1 / truth.bincount())).backward()
         return value
 
     optimizer.step(loss)
     return scale.detach(), shifts.detach()
-
-
-def _counts(labels: torch.Tensor) -> torch.Tensor:
-    return labels[labels >= 0].bincount().float()
 
 
 def main() -> None:
@@ -111,11 +126,13 @@ def main() -> None:
     training, development = labelled(Path(os.environ["RESEARCH_DATA_DIR"]))
     ids, labels = encoded(training, TOKENS[0])
     # The written posts are few, and the only ones of their kind, so each comes twice.
-    twice = written()
+    twice, detector = written(), Detector()
     rows = [row for row, text in enumerate(training) for _ in range(1 + (text in twice))]
     order = [row for _ in range(EPOCHS) for row in random.sample(rows, len(rows))]
-    steps, detector = in_steps([ids[row] for row in order], labels[order]), Detector(labels)
     with disable_input_dtype_casting(detector):
+        soften(labels, detector.all_means(ids))
+        detector.shares = labels.sum(0).log()
+        steps = in_steps([ids[row] for row in order], labels[order])
         fit(detector, steps, LEARNING_RATE, options.folder, options.threads)
     head = calibrated_head(detector, development)
     detector.save(options.folder / "detector.safetensors", head, LAYERS.stop, TOKENS[1])

@@ -19,7 +19,7 @@ GENDERED = re.compile(
 )
 # Posts of these corpora are taken to be innocent, which nearly all are. Each gives so many that
 # speak of a gender, and so many others.
-_INNOCENT = {"senate": (900, 200), "reddit": (500, 400)}
+_INNOCENT = {"senate": (2400, 200), "reddit": (500, 400)}
 
 
 def labelled(data: Path) -> tuple[Labels, Labels]:
