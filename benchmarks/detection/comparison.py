@@ -9,6 +9,7 @@ gets one on development data first. A run that was stopped resumes from the cach
 import argparse
 import os
 import random
+import zlib
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -25,8 +26,8 @@ from biaswatch.processors.flagging.flagger import Flagger, Setup
 from biaswatch.processors.flagging.model import DEFAULT_MODEL, TRAINED, LanguageModel
 from biaswatch.processors.flagging.tasks import Task, load_task
 from training.corpora import texts
-from training.detector.data import TASKS, Case, Parts, edos, load, sample
-from training.detector.examples import GENDERED, is_set_aside, written
+from training.detector.data import TASKS, Case, Parts, edos, key, load, sample
+from training.detector.examples import GENDERED, is_set_aside, labelled, written
 
 from . import tuning
 from .experiment import Scored, score
@@ -83,11 +84,19 @@ def in_two_steps(model: LanguageModel, task: Task, cases: list[Case]) -> Estimat
     return estimates(truth, given, [1, 1], 0)[_MEASURE]
 
 
+def set_aside(task: Task) -> list[Case]:
+    return [
+        Case(text, own[task.name])
+        for text, own in written().items()
+        if is_set_aside(text) and own.get(task.name) in task.labels
+    ]
+
+
 def ordinary(model: LanguageModel, data: Path) -> Iterator[str]:
-    """Hardly any of these posts is sexist, and training saw neither corpus."""
-    flagger = Flagger(model, load_task("sexism"))
+    """Hardly any of these posts is sexist. Those that training saw are left out."""
+    flagger, seen = Flagger(model, load_task("sexism")), {*map(key, labelled(data)[0])}
     for corpus in ("congress", "crisis"):
-        posts = sorted(set(texts(data, corpus)))
+        posts = sorted({text for text in texts(data, corpus) if key(text) not in seen})
         for name, own in (("", posts), (" that name a gender", [*filter(GENDERED.search, posts)])):
             some = random.Random(0).sample(own, min(_ORDINARY, len(own)))
             flags = [each.biased for each in flagger(some) if each.biased is not None]
@@ -102,10 +111,11 @@ def with_comments(trained: LanguageModel, reader: LanguageModel, parts: Parts, s
     posts, truth = [case.text for case in cases], tuning.truth_of(task, cases)
     verdicts = Flagger(reader, task)(posts)
     said = [" ".join(comment.text for comment in each.comments) for each in verdicts]
+    line = logit(task.tuned[TRAINED].calibration["none"].threshold)
 
     def odds(texts: list[str]) -> np.ndarray:
         answers = ask(trained, task, texts, [[]] * len(texts))
-        return np.array([log_odds(task, each.shares) if each.shares else 0 for each in answers])
+        return np.array([log_odds(task, it.shares) - line if it.shares else 0 for it in answers])
 
     alone, counts = odds(posts), [len(each.comments) for each in verdicts]
     ways = {
@@ -142,6 +152,11 @@ def main() -> None:
     data = Path(os.environ["RESEARCH_DATA_DIR"])
     sets = {"EDOS": ("sexism", edos(data / "detection"))}
     sets |= {task: (task, load(data / "detection", task)) for task in TASKS}
+    # The trained Detector's soft labels and threshold were chosen on the other third.
+    parts = sets["sexism"][1]
+    unread = [case for case in parts.test if zlib.crc32(case.text.encode()) % 3]
+    sets["sexism, unread"] = "sexism", replace(parts, test=unread)
+    sets["sexism, written"] = "sexism", replace(parts, test=set_aside(load_task("sexism")))
 
     def loaded(name: str) -> closing[LanguageModel]:
         flags = {"model": name, "cache": str(options.out / "answers.sqlite")}
@@ -155,12 +170,7 @@ def main() -> None:
                 print(f"{name}, {title}: {described(found, task)}", flush=True)
                 print(f"    {bands(found, task)}", flush=True)
                 if name == TRAINED and task.within:
-                    plain = [
-                        Case(text, own[task.name])
-                        for text, own in written().items()
-                        if is_set_aside(text) and own.get(task.name) in task.labels
-                    ]
-                    both = (in_two_steps(model, task, it) for it in (parts.test, plain))
+                    both = (in_two_steps(model, task, it) for it in (parts.test, set_aside(task)))
                     print("    after sexism: {}; on written posts: {}".format(*both))
             if name == TRAINED:
                 print(*ordinary(model, data), sep="\n", flush=True)
