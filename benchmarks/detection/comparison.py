@@ -35,7 +35,7 @@ from .fitting import fit, slope
 from .scores import Estimate, estimates
 
 _BANDS = 0.5, 0.6, 0.7, 0.8, 0.9, 1.01
-_MEASURE, _FOLDS, _CALIBRATED_ON, _ORDINARY = "balanced accuracy", 5, 60, 2000
+_MEASURE, _FOLDS, _CALIBRATED_ON, _ORDINARY, _LONG = "balanced accuracy", 5, 60, 2000, 500
 
 
 def scored(model: LanguageModel, task: Task, parts: Parts, size: int | None) -> Scored:
@@ -95,9 +95,12 @@ def set_aside(task: Task) -> list[Case]:
 def ordinary(model: LanguageModel, data: Path) -> Iterator[str]:
     """Hardly any of these posts is sexist. Those that training saw are left out."""
     flagger, seen = Flagger(model, load_task("sexism")), {*map(key, labelled(data)[0])}
-    for corpus in ("congress", "crisis"):
+    for corpus in ("congress", "crisis", "reddit"):
         posts = sorted({text for text in texts(data, corpus) if key(text) not in seen})
-        for name, own in (("", posts), (" that name a gender", [*filter(GENDERED.search, posts)])):
+        kinds = {"": posts, " that name a gender": [*filter(GENDERED.search, posts)]}
+        if corpus == "reddit":
+            kinds[f" of over {_LONG} characters"] = [text for text in posts if len(text) > _LONG]
+        for name, own in kinds.items():
             some = random.Random(0).sample(own, min(_ORDINARY, len(own)))
             flags = [each.biased for each in flagger(some) if each.biased is not None]
             yield f"flagged: {np.mean(flags):.1%} of {len(flags):,} {corpus} posts{name}"

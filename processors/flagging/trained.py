@@ -21,7 +21,7 @@ HEADS = {
     "misandry": slice(6, 8),
     "news": slice(8, 11),
 }
-_MOST_PASSAGES = 32
+_MOST_PASSAGES = 64
 
 
 class TrainedDetector(LanguageModel):

@@ -1,6 +1,7 @@
 """`detect` with no model named."""
 
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,22 @@ def test_a_verdict_hangs_on_the_whole_post_and_on_no_other(detect):
     assert [each["biased"] for each in found] == [True, False, True, False]
     assert [bool(each["reason"]) for each in found] == [False, False, False, True]
     assert detect("sexism", SEXIST).lines[0]["confidence"] == found[0]["confidence"]
+
+
+@pytest.mark.models
+def test_a_post_is_not_flagged_for_being_long(detect):
+    sentences = [
+        "My landlord wants to raise the rent again, and I don't think that he's allowed to.",
+        "People keep saying that the state will fix it, but they never read the actual bill.",
+        "You can't expect anyone to pay for a service that they will never use.",
+        "Honestly, most of the council has no idea what it's doing most of the time.",
+        "If you work from home, your employer should at least cover the electricity.",
+        "We had goats for years, and a fence never kept anything out for long.",
+        "That's not how rights work, and you would know it if you had looked it up.",
+        "Some people will always take the easy way, no matter what the law says.",
+    ]
+    posts = [" ".join(random.Random(seed).sample(sentences, 8)) for seed in range(20)]
+    assert all(it["confidence"] > 0.7 and not it["biased"] for it in detect("sexism", *posts).lines)
 
 
 @pytest.mark.parametrize(

@@ -21,8 +21,9 @@ from ..train import BATCH, Batch, Tuned, fit, in_steps
 from .examples import Labels, labelled, written
 
 EPOCHS, RANK, LAYERS, LEARNING_RATE = 3, 16, range(12), 1.5e-3
-# The most that it reads at once, in training and in use.
-TOKENS = 80, 128
+# The most that it reads at once, in training and in use. Few posts of the training sets reach the
+# first, and on passages longer than those its verdicts are wild.
+TOKENS = 80, 64
 # The tasks within sexism have the same posts, and would together outweigh it.
 WEIGHTS = {"sexism": 1, "news": 0.7, "gender": 0.3, "misogyny": 0.3, "misandry": 0.3}
 # The log odds of a typical sexist post's soft label, and their standard deviation.
