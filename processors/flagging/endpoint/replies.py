@@ -215,7 +215,9 @@ def _billed_for_thoughts(raw: msgspec.Raw) -> bool:
 def filtered(body: bytes) -> bool:
     """As OpenAI, Azure, Moonshot, Qwen, Zhipu and DeepSeek say it."""
     codes = rb"content_filter|content_policy_violation|data_inspection_failed|1301"
-    return bool(re.search(rb'"(code|type)": *"(%b)"|"Content Exists Risk' % codes, body))
+    # OpenAI's code for a prompt that its reasoning models block stands for other faults too.
+    words = rb'"Content Exists Risk|"Invalid prompt:[^"]*(safety reasons|usage polic)'
+    return bool(re.search(rb'"(code|type)": *"(%b)"|%b' % (codes, words), body))
 
 
 def without_thoughts(reply: str) -> str:

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biaswatch.processors.flagging.endpoint.replies import (
+    filtered,
     find_answer,
     parse_reply,
     without_thoughts,
@@ -166,6 +167,20 @@ def test_a_token_that_begins_two_options_gives_no_shares():
 @pytest.mark.parametrize("finish", ["length", "content_filter"])
 def test_a_reply_that_did_not_end_is_no_answer(finish):
     assert answer(completion("No", finish=finish)).choice is None
+
+
+@pytest.mark.parametrize(
+    ("code", "message", "expected"),
+    [
+        ("data_inspection_failed", "Input data may contain inappropriate content.", True),
+        ("1301", "", True),
+        ("invalid_prompt", "Invalid prompt: flagged as violating our usage policy.", True),
+        ("invalid_prompt", "Invalid prompt: access is limited for safety reasons.", True),
+        ("invalid_prompt", "Invalid prompt: the messages are malformed.", False),
+    ],
+)
+def test_a_filtered_prompt_is_told_from_a_faulty_one(code, message, expected):
+    assert filtered(json.dumps({"error": {"message": message, "code": code}}).encode()) == expected
 
 
 JSON = st.recursive(
