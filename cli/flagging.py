@@ -39,7 +39,8 @@ def detect(settings: Settings, paths: tuple[Path, ...], seed: int, no_cache: boo
     """Judge whether each post is biased, and print the verdicts as JSON Lines."""
     from ..app import flagging
 
-    task, inputs = flagging.task_of(settings), Inputs(paths, settings.read_options)
+    task = flagging.task_of(settings)
+    inputs = Inputs(paths, settings.read_options, unused=("time", "author"))
     print_batches(flagging.detect(settings, task, inputs, not no_cache, seed, printing_progress))
     inputs.tally.check()
 

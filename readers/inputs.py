@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -112,11 +112,14 @@ class Tally(msgspec.Struct):
             total = dict(Counter(ours) + Counter(theirs)) if is_counts else ours + theirs
             setattr(self, name, total)
 
-    def conclude(self) -> None:
+    def conclude(self, unused: Collection[str] = ()) -> None:
         """Says what the posts lack, once all of a run's files have been added."""
         for part, count in self.lacking.items():
-            note = f"{count:,} of {self.posts:,} posts have no usable {part}"
-            log.info("%s, so they %s; `%s_column` names its column", note, _IF_LACKING[part], part)
+            if part not in unused:
+                note = f"{count:,} of {self.posts:,} posts have no usable {part}"
+                log.info(
+                    "%s, so they %s; `%s_column` names its column", note, _IF_LACKING[part], part
+                )
         for name, count in self.ungrouped.items():
             note = f"{count:,} of {self.posts:,} posts have no value in the column {quoted(name)}"
             if count == self.posts:
@@ -137,8 +140,11 @@ class Tally(msgspec.Struct):
 class Inputs:
     """One pass over some files and folders, with a tally of what they held."""
 
-    def __init__(self, paths: Sequence[Path], options: ReadOptions) -> None:
-        self.options = options
+    def __init__(
+        self, paths: Sequence[Path], options: ReadOptions, unused: Collection[str] = ()
+    ) -> None:
+        """`unused` names the parts of a post that the command can do without, such as `time`."""
+        self.options, self._unused = options, unused
         self.files = list_files(paths)
         self.total_bytes = sum(file.size or 0 for file in self.files)
         self.tally = Tally()
@@ -165,7 +171,7 @@ class Inputs:
             self.tally.add(ledger.close())
             done += file.size or 0
             on_progress(done, self.tally.records)
-        self.tally.conclude()
+        self.tally.conclude(self._unused)
 
     def posts(self, on_progress: OnProgress = lambda *_: None) -> Iterator[Post]:
         return (event for event in self.events(on_progress) if isinstance(event, Post))

@@ -35,7 +35,9 @@ def detect(cli):
     ],
 )
 def test_plain_posts_get_their_labels(detect, task, labels):
-    *found, chinese = detect(task, SEXIST, AGAINST_MEN, *INNOCENT, "女人都不会开车。").lines
+    done = detect(task, SEXIST, AGAINST_MEN, *INNOCENT, "女人都不会开车。")
+    *found, chinese = done.lines
+    assert "no usable" not in done.err
     assert [each["label"] for each in found] == labels
     assert all(it["model"] == TRAINED and 0.5 <= it["confidence"] <= 1 for it in found)
     assert chinese["label"] == "undecided"
