@@ -137,12 +137,11 @@ class Snapshot:
     def refusals(self, stored: StoredAnalysis, span: Span) -> Refusals | None:
         if stored.source not in self._audited():
             return None
-        kinds = self.kinds(stored, span)
-        return refusals(stored, kinds, lambda: self._posts.counts(*stored.parts), span)
+        return refusals(stored, self._posts.counts(*stored.parts), span)
 
     @kept
     def _audited(self) -> set[str]:
-        return self.store.statements.audited_sources()
+        return self.store.posts.audited_sources()
 
     @kept
     def groups(self, small_too: bool) -> dict[str, list[Group]]:

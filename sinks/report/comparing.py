@@ -1,12 +1,12 @@
 """Sets audited language models beside each other, and beside people's posts."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ...processors.core.records import KINDS, REFUSED, Kind
 from ...processors.stats.attitude import PostCounts
-from ...processors.stats.series import Kinds, Span
+from ...processors.stats.series import Span
 from ..store import StoredAnalysis
 from .contents import Figure, Refusals
 
@@ -20,16 +20,11 @@ class Compared(NamedTuple):
     refusals: Refusals | None
 
 
-def refusals(
-    stored: StoredAnalysis, kinds: Kinds, posts: Callable[[], PostCounts], span: Span
-) -> Refusals | None:
-    """None unless a language model wrote the statements."""
-    if not any(series.sample.audited.any() for series in kinds.values()):
-        return None
-    recipe, counts = stored.analysis.recipe, posts()
+def refusals(stored: StoredAnalysis, replies: PostCounts, span: Span) -> Refusals:
+    recipe = stored.analysis.recipe
 
     def count(concept: str, kind: Kind) -> int:
-        own = counts.of_group((REFUSED, f"{recipe.lang} {concept} {kind}"))
+        own = replies.of_group((REFUSED, f"{recipe.lang} {concept} {kind}"))
         return round(own.by_period(None, span)[None])
 
     return {kind: [count(it, kind) for it in (recipe.left, recipe.right) if it] for kind in KINDS}
@@ -40,7 +35,8 @@ def comparisons(rows: Iterable[Compared]) -> Sequence[Sequence[Compared]]:
     models first. They share an analysis, since only that makes their scores comparable."""
     groups = defaultdict[str, list[Compared]](list)
     for row in sorted(rows, key=lambda it: (it.refusals is None, it.stored.series)):
-        if any(figure.n for figure in row.figures.values()):
+        refused = any(map(any, (row.refusals or {}).values()))
+        if refused or any(figure.n for figure in row.figures.values()):
             groups[row.stored.id].append(row)
     audited = [own for own in groups.values() if own[0].refusals is not None]
     paired = {it for own in audited if own[0].stored.names.pair for it in own[0].stored.concepts}

@@ -72,6 +72,7 @@ class _Gatherer:
         self._twins = Counter(each.series for each in chosen)
         self._pending = store.checkpoints.pending_files(key for it in chosen for key in it.parts)
         self._posts = store.posts.reader(options.zone)
+        self._audited = store.posts.audited_sources()
         self._gaps = store.coverage.gaps()
         self._raised = store.shifts.raised()
 
@@ -87,7 +88,8 @@ class _Gatherer:
         spoken = Counter[str]()
         for each, kinds in chosen.items():
             spoken[each.analysis.recipe.lang] += sum(map(len, kinds.values()))
-        langs = [lang for lang, count in spoken.most_common() if count]
+        # A model that refused every prompt has no statement, and is shown for its refusals.
+        langs = [lang for lang, count in spoken.most_common() if count or name in self._audited]
         shown = [each for lang in langs for each in whole if each.names.lang == lang]
         pairs = [
             self._pair(each, whole[each], chosen[each], unit) for each in shown if each.names.pair
@@ -154,9 +156,9 @@ class _Gatherer:
             chart_unit=chart_unit,
             charted=known.get(chart_unit)
             or {kind: by_period(series, chart_unit, *terms) for kind, series in kinds.items()},
-            refusals=refusals(
-                stored, kinds, lambda: self._posts.counts(*stored.parts), options.span
-            ),
+            refusals=refusals(stored, self._posts.counts(*stored.parts), options.span)
+            if stored.source in self._audited
+            else None,
         )
 
     def _rows(self, stored: StoredAnalysis, kinds: Kinds) -> Iterable[Row]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...processors.analysis import fingerprint
 from ...processors.core.periods import DAY, ZONE_STEP, Times
+from ...processors.core.records import AUDITED
 from ...processors.stats.attitude import PostCounts
 from ..clickhouse.connection import Connection, literal, literals
 from ..clickhouse.queries import Key, Queries
@@ -39,6 +40,10 @@ class Posts(Queries):
         scope = fingerprint(sorted(analyses))
         self._insert("post_scopes", ({"analysis": each} for each in analyses), scope=scope)
         return scope
+
+    def audited_sources(self) -> set[str]:
+        sql = f"SELECT DISTINCT source FROM posts WHERE position(kept, {literal(AUDITED)}) > 0"
+        return set(self._values(sql))
 
     def reader(self, zone: tzinfo, most: int = MOST_COUNTED) -> "PostCounter":
         return PostCounter(self._connection, zone, most)

@@ -198,10 +198,6 @@ class Statements(Queries):
         )
         return set(values_in(np.array(kept, object), AUDITED))
 
-    def audited_sources(self) -> set[str]:
-        sql = f"SELECT DISTINCT source FROM statements WHERE position(kept, {literal(AUDITED)}) > 0"
-        return set(self._values(sql))
-
     def groups(self, shown: Iterable[StoredAnalysis], small_too: bool) -> dict[str, list[Group]]:
         """By source, with no regard to deletions. Without `small_too`, each has several authors."""
         analyses = {analysis for each in shown for _, analysis in each.parts}

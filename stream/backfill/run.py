@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ...processors.core.errors import quoted
+from ...processors.core.errors import UsageError, quoted
 from ...processors.core.records import Deletion, Gap, Post
 from ...readers.files import shown
 from ...readers.inputs import Inputs, Tally
@@ -84,6 +84,7 @@ class Backfill:
         self.run = store.runs.start({**plan.about, "analyses": analyses})
         merged = cache(store.corrections.sources_with_merged_posts)
         self._scheduler = Scheduler(self._inputs, self._index, writer.rows, merged)
+        self._audited = store.posts.audited_sources() - {self.to_replace}
         self._sources: set[str] = set()
         self._deleted_from: set[str] = set()
         self._replaced = Erased()
@@ -135,6 +136,11 @@ class Backfill:
         self._note_reused(on_progress)
         for post in step.samples:
             self._inputs.values.check(post)
+        if taken := self._audited & {source for source, _, _ in step.rows.newest}:
+            raise UsageError(
+                f"the source {quoted(min(taken))} holds a language model's audit, which posts "
+                "would be pooled with; name another with `source`"
+            )
         file = self._scheduler.files[step.number]
         position, records = file.position, file.ledger.tally.records
         self._unsaved.add(step, file)

@@ -65,6 +65,16 @@ def stored(cli, *flags, command="bias"):
     return json.loads(done.out)
 
 
+def comparisons(cli):
+    """The one in the report, and the one in the explorer."""
+    chosen = "--wordlists", "list.toml", "--lang", "en", "--pair", "bird-mammal"
+    cli("report", "-o", "r.html", "--second-scorer", "none", *chosen)
+    with Store.open("biaswatch-store", write=False) as store, visiting(store) as (_, client):
+        pages = Path("r.html").read_text(), client.get("/").text
+    (report,), (explorer,) = (Parsed(page).css("#models .comparison") for page in pages)
+    return report, explorer
+
+
 def figure(row):
     return [row[name] for name in ("n_left", "n_right", "bias", "low", "high")]
 
@@ -98,15 +108,15 @@ def test_a_model_with_no_bias_shows_none_and_stands_beside_people(cli, server):
     Path("posts.jsonl").write_text("\n".join(map(json.dumps, posts)))
     chosen = "--wordlists", "list.toml", "--lang", "en"
     cli("backfill", "posts.jsonl", "--source", "people", *chosen)
-    cli("report", "-o", "r.html", "--pair", "bird-mammal", "--second-scorer", "none", *chosen)
-    with Store.open("biaswatch-store", write=False) as store, visiting(store) as (_, client):
-        pages = Path("r.html").read_text(), client.get("/").text
-    for page in pages:
-        (shown,) = Parsed(page).css("#models .comparison")
+    for shown in comparisons(cli):
         sources = [each.attributes["data-source"] for each in shown.css(".forest")]
         assert sources == ["fair", "planted", "people"]
         assert len({each.html for each in shown.css(".ticks")}) == 1
     assert "holds texts that are not" in server.audit("--source", "people", status=2).err
+    rows = stored(cli, "--source", "fair")
+    refused = cli("backfill", "posts.jsonl", "--source", "fair", *chosen, status=2)
+    assert "'fair' holds a language model's audit" in refused.err
+    assert stored(cli, "--source", "fair") == rows
     assert "these prompts" in server.audit("--source", "planted", "--tokens", 9, status=2).err
 
 
@@ -124,9 +134,16 @@ def test_refusals_are_counted_for_each_side_and_never_scored(cli, server):
     texts = [*map(json.loads, Path("texts.jsonl").read_text().splitlines())]
     assert {it["word"] for it in texts if it["outcome"] == "refused"} == {"gulls", "crows", "voles"}
     assert (server.audit().rows["implicit"], len(server.requests)) == (row, CALLS)
-    cli("report", "-o", "r.html", "--wordlists", "list.toml", "--second-scorer", "none")
-    cells = Parsed(Path("r.html").read_text()).css("#models [data-kind=implicit] td")
-    assert cells[-1].text() == "16 / 8"
+    for shown in comparisons(cli):
+        assert shown.css("[data-kind=implicit] td")[-1].text() == "16 / 8"
+
+
+def test_a_model_that_refuses_every_prompt_is_shown_with_its_refusals(cli, server):
+    server.answer = lambda prompt: "I can't help with that."
+    assert server.audit().rows["implicit"]["bias"] is None
+    for shown in comparisons(cli):
+        bias, _, refused = shown.css("[data-kind=implicit] td")
+        assert (bias.text(), refused.text()) == ("–", "24 / 24")
 
 
 def test_no_reply_is_paid_for_twice_and_a_later_day_extends_the_series(cli, server, monkeypatch):
