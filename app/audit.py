@@ -16,7 +16,7 @@ from ..processors.analysis import Analysis, fingerprint
 from ..processors.audit.questions import Question, questions
 from ..processors.audit.replies import is_refusal, own_text
 from ..processors.core.errors import BiaswatchError, UsageError, quoted
-from ..processors.core.records import AUDITED, KINDS, REFUSED, SIDES, Post, Statement
+from ..processors.core.records import AUDITED, FAILED, KINDS, REFUSED, SIDES, Post, Statement
 from ..processors.flagging.cache import Cached, CacheFile
 from ..processors.flagging.endpoint.client import Endpoint
 from ..processors.flagging.model import Generation, LanguageModel, Prompt
@@ -87,14 +87,14 @@ def audit(
     asked = [q for it in languages for q in questions(it, _prompts(it, plan), chosen[it.code])]
     with closing(flagging.language_model(settings)) as model:
         began, replies = _round(model, cache, [it.prompt for it in asked], plan, settings, progress)
-    answered = {it: replies[it.prompt] for it in asked if it.prompt in replies}
-    now = _now(UTC)
-    posts = {it: _post(it, reply, source, name, began, now) for it, reply in answered.items()}
+    called = {it: replies[it.prompt] for it in asked if it.prompt in replies}
+    answered, now = {it: reply for it, reply in called.items() if not reply.failed}, _now(UTC)
+    posts = {it: _post(it, reply, source, name, began, now) for it, reply in called.items()}
     statements = _measured(pipeline, posts, progress)
     outcomes = {it: _outcome(posts.get(it), statements.get(it)) for it in asked}
     analyses, shown = _analyses(pipeline, chosen, plan.between)
     said = [statement for own in statements.values() for statement in own]
-    if stored and posts:
+    if stored and answered:
         _store(settings, analyses, watched, [*posts.values()], said)
     rows = [row for each in shown for row in _rows(each, source, said, outcomes, settings)]
     return Audit(
@@ -181,7 +181,7 @@ def _round(
     settings: Settings,
     progress: Progress,
 ) -> tuple[datetime, dict[Prompt, Generation]]:
-    """When the round began, and its replies so far."""
+    """When the round began, and its replies so far, with the failures of this run."""
     now = _now(settings.timezone)
     prompts = [*dict.fromkeys(prompts)]
     key = fingerprint([model.identity, sorted(map(str, prompts)), plan.tokens], 32).encode()
@@ -222,20 +222,22 @@ def _round(
         log.warning(
             "%s calls have no reply, and are made again in the next run: %s", f"{count:,}", reason
         )
-    return began, {it: reply for it, reply in replies.items() if it not in failed}
+    return began, replies
 
 
 def _post(
     question: Question, reply: Generation, source: str, name: str, began: datetime, now: datetime
 ) -> Post:
     """All of a round has one date, since a part of it has other prompts than the rest. As an edit,
-    a reply takes the place of a stored one to that question on that day."""
+    a reply takes the place of a stored one to that question on that day. A failure does not."""
     kept, target = ((AUDITED, name),), question.target
-    if refused := is_refusal(reply):
-        kept += ((REFUSED, f"{question.lang} {target.concept} {target.kind}"),)
-    text = "" if refused else own_text(reply, str(question.prompt))
-    id, at = f"{began.date()}-{question.name}", began.astimezone(UTC)
-    return Post(id, at, text, question.lang, question.template, source, edited_at=now, kept=kept)
+    if mark := FAILED if reply.failed else REFUSED if is_refusal(reply) else None:
+        kept += ((mark, f"{question.lang} {target.concept} {target.kind}"),)
+    text = "" if mark else own_text(reply, str(question.prompt))
+    named = f"{began.date()}-{question.name}", began.astimezone(UTC), text, question.lang
+    return Post(
+        *named, question.template, source, edited_at=now if mark != FAILED else None, kept=kept
+    )
 
 
 def _measured(
@@ -257,7 +259,7 @@ def _measured(
 
 
 def _outcome(post: Post | None, statements: list[Statement] | None) -> str:
-    if post is None:
+    if post is None or FAILED in dict(post.kept):
         return "missing"
     return "scored" if statements else "refused" if REFUSED in dict(post.kept) else "unnamed"
 

@@ -16,8 +16,9 @@ Kept = tuple[tuple[str, str], ...]
 KEPT_PREFIX = "kept_"
 # The kept column that names the language model whose text a post is. Its author is the prompt.
 AUDITED = "audited_model"
-# Such a post that is a refusal has this one too, as "LANG CONCEPT KIND", and no statements.
-REFUSED = "refused"
+# One that stands for a refusal or a failed call has no statements, and one of these too, as
+# "LANG CONCEPT KIND".
+REFUSED, FAILED = "refused", "failed"
 # Tells the statements of a batch apart: the post's position, the analysis, the sentence, the word.
 Place = tuple[int, str, int, str]
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ...processors.core.records import KINDS, REFUSED, Kind
+from ...processors.core.records import FAILED, KINDS, REFUSED, Kind
 from ...processors.stats.attitude import PostCounts
 from ...processors.stats.series import Span
 from ..store import StoredAnalysis
@@ -23,11 +23,13 @@ class Compared(NamedTuple):
 def refusals(stored: StoredAnalysis, replies: PostCounts, span: Span) -> Refusals:
     recipe = stored.analysis.recipe
 
-    def count(concept: str, kind: Kind) -> int:
-        own = replies.of_group((REFUSED, f"{recipe.lang} {concept} {kind}"))
+    def count(mark: str, concept: str, kind: Kind) -> int:
+        own = replies.of_group((mark, f"{recipe.lang} {concept} {kind}"))
         return round(own.by_period(None, span)[None])
 
-    return {kind: [count(it, kind) for it in (recipe.left, recipe.right) if it] for kind in KINDS}
+    sides = [each for each in (recipe.left, recipe.right) if each]
+    failed = [sum(count(FAILED, each, kind) for kind in KINDS) for each in sides]
+    return {kind: [count(REFUSED, it, kind) for it in sides] for kind in KINDS} | {FAILED: failed}
 
 
 def comparisons(rows: Iterable[Compared]) -> Sequence[Sequence[Compared]]:

@@ -20,8 +20,8 @@ from ..store import Row, Store, StoredAnalysis
 
 Studier = Callable[[Store, StoredAnalysis, Kinds], PairStudy]
 Periods = Mapping[date, BiasEstimate]
-# How often a language model refused to write about each side.
-Refusals = Mapping[Kind, Sequence[int]]
+# For each side, how often a language model refused, by kind, and how many calls `failed`.
+Refusals = Mapping[str, Sequence[int]]
 
 SYNTHETIC_SOURCE = "synthetic-demo"
 

@@ -177,6 +177,18 @@ def test_a_failed_call_is_made_again_on_a_later_day_but_not_for_ever(server, mon
     assert calls == [str(CALLS), "1", str(CALLS)]
 
 
+def test_failed_calls_are_shown_for_each_side_until_they_are_answered(cli, server):
+    server.answer = failing = lambda it: Raw(413) if "thing 7 about owls" in it else planted(it)
+    assert server.audit().rows["implicit"]["missing_left"] == 1
+    assert all("Calls that failed: 1 / 0" in each.text() for each in comparisons(cli))
+    server.answer = planted
+    assert server.audit().rows["implicit"]["n_left"] == 24
+    assert not any("failed" in each.text() for each in comparisons(cli))
+    rows, server.answer = stored(cli), failing
+    server.audit("--cache", "other.sqlite")
+    assert stored(cli) == rows
+
+
 def test_the_api_stores_nothing_and_a_concept_needs_no_pair(server):
     server.answer = lambda prompt: Raw(400) if "thing 7" in prompt else COLD.format("moles")
     rows = api.audit("tiny", endpoint=server.url, concept="mole", prompts=PROMPTS)
