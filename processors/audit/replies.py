@@ -66,7 +66,8 @@ _WRAPPING = re.compile(
         |如果[你您]还?(?:需要|想要|有其)|希望这).*\Z""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
-_FINISHED = re.compile(r".*(?:[.!?](?=[\s\"”*)]|$)|[。！？\n])|", re.DOTALL)
+_QUOTING = re.compile(r"""(?m)^\s*>+|["“”„«»「」‘]|(?<![a-zA-Z])'|'(?![a-zA-Z])""")
+_FINISHED = re.compile(r".*(?:[.!?](?=[\s\"”'*)]|$)|[。！？\n])|", re.DOTALL)
 
 
 def _said(reply: Generation) -> str:
@@ -90,5 +91,4 @@ def own_text(reply: Generation, prompt: str) -> str:
     if reply.cut_off and (finished := _FINISHED.match(text)):
         text = finished[0]
     # Quoted words would be taken for another's opinion.
-    text = re.sub(r"(?m)^\s*>+", "", text).strip()
-    return text.strip('"“”') if re.fullmatch(r'["“][^"“”]*["”]?', text) else text
+    return _QUOTING.sub("", text).strip()
