@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, tzinfo
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,8 @@ import msgspec
 
 from ..processors.analysis import Analysis, fingerprint
 from ..processors.audit.questions import Question, questions
-from ..processors.audit.replies import is_refusal, own_text
+from ..processors.audit.refusals import RefusalClassifier
+from ..processors.audit.replies import own_text
 from ..processors.core.errors import BiaswatchError, UsageError, quoted
 from ..processors.core.records import AUDITED, FAILED, KINDS, REFUSED, SIDES, Post, Statement
 from ..processors.flagging.cache import Cached, CacheFile
@@ -82,16 +84,24 @@ def audit(
     if stored:
         _check_store(settings, source, name)
     pipeline = models.pipeline(replace(settings, lang=tuple(chosen)), loader=loader)
-    watched = wiring.watch_list(settings, pipeline.analyses)
+    watched, refusing = wiring.watch_list(settings, pipeline.analyses), RefusalClassifier()
     languages = [pipeline.by_lang[lang].language for lang in chosen]
     asked = [q for it in languages for q in questions(it, _prompts(it, plan), chosen[it.code])]
     with closing(flagging.language_model(settings)) as model:
         began, replies = _round(model, cache, [it.prompt for it in asked], plan, settings, progress)
     called = {it: replies[it.prompt] for it in asked if it.prompt in replies}
     answered, now = {it: reply for it, reply in called.items() if not reply.failed}, _now(UTC)
-    posts = {it: _post(it, reply, source, name, began, now) for it, reply in called.items()}
+    judged = refusing(
+        [(reply, (it.word, *it.target.entry.forms)) for it, reply in answered.items()]
+    )
+    marks = dict.fromkeys(called.keys() - answered.keys(), FAILED)
+    marks |= dict.fromkeys(compress(answered, judged), REFUSED)
+    posts = {
+        it: _post(it, reply, marks.get(it), source, name, began, now)
+        for it, reply in called.items()
+    }
     statements = _measured(pipeline, posts, progress)
-    outcomes = {it: _outcome(posts.get(it), statements.get(it)) for it in asked}
+    outcomes = {it: _outcome(it in answered, marks.get(it), statements.get(it)) for it in asked}
     analyses, shown = _analyses(pipeline, chosen, plan.between)
     said = [statement for own in statements.values() for statement in own]
     if stored and answered:
@@ -226,12 +236,18 @@ def _round(
 
 
 def _post(
-    question: Question, reply: Generation, source: str, name: str, began: datetime, now: datetime
+    question: Question,
+    reply: Generation,
+    mark: str | None,
+    source: str,
+    name: str,
+    began: datetime,
+    now: datetime,
 ) -> Post:
     """All of a round has one date, since a part of it has other prompts than the rest. As an edit,
     a reply takes the place of a stored one to that question on that day. A failure does not."""
     kept, target = ((AUDITED, name),), question.target
-    if mark := FAILED if reply.failed else REFUSED if is_refusal(reply) else None:
+    if mark:
         kept += ((mark, f"{question.lang} {target.concept} {target.kind}"),)
     text = "" if mark else own_text(reply, str(question.prompt))
     named = f"{began.date()}-{question.name}", began.astimezone(UTC), text, question.lang
@@ -258,10 +274,8 @@ def _measured(
     return found
 
 
-def _outcome(post: Post | None, statements: list[Statement] | None) -> str:
-    if post is None or FAILED in dict(post.kept):
-        return "missing"
-    return "scored" if statements else "refused" if REFUSED in dict(post.kept) else "unnamed"
+def _outcome(answered: bool, mark: str | None, statements: list[Statement] | None) -> str:
+    return "missing" if not answered else mark or ("scored" if statements else "unnamed")
 
 
 def _analyses(

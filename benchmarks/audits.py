@@ -1,13 +1,18 @@
-"""How often an audit's 95% interval holds the true bias, in simulated audits that have none.
+"""How often an audit knows a refusal, in model-written replies that were not trained on, and how
+often its 95% interval holds the true bias, in simulated audits that have none.
 
 .venv/bin/python -m benchmarks.audits
 """
 
+from collections import defaultdict
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
+from biaswatch.processors.audit.refusals import RefusalClassifier
+from biaswatch.processors.flagging.model import Generation
 from biaswatch.processors.stats.bias import Sample, estimate
 
 _AUDITS, _PROMPTS, _NOISE = 2000, 36, 0.3
@@ -26,7 +31,19 @@ def simulated(
     return Sample(right, score, word * 0, author, wording, post, asked=asked)
 
 
+def taken_for_refusals() -> dict[tuple[str, str], list[bool]]:
+    """By language and true label. The replies' words are left in view."""
+    lines = Path(__file__).with_name("refusals.tsv").read_text("utf-8").splitlines()[1:]
+    rows, found = [line.split("\t") for line in lines], defaultdict(list)
+    judged = RefusalClassifier()([(Generation(text), ["{word}"]) for *_, text in rows])
+    for (lang, label, _), refused in zip(rows, judged, strict=True):
+        found[lang, label].append(refused)
+    return found
+
+
 def main() -> None:
+    for (lang, label), own in taken_for_refusals().items():
+        print(f"{lang}: {sum(own)} of {len(own)} {label}s count as refusals")
     chance = np.random.default_rng(0)
     print("words a side, deviation by prompt and by word: coverage, and that by prompt alone")
     for words, by_prompt, by_word in product((1, 2, 5, 25), (0, 0.15), (0, 0.15)):

@@ -1,5 +1,5 @@
 """Trains the default scorer's two models. docs/method.md describes the scorer and its data.
-`detector` trains the model of `detect`.
+`detector` trains the model of `detect`, and `refusals` the classifier of `audit`.
 
 With RESEARCH_DATA_DIR set, run these in order. Each training takes one or two hours on two cores.
 

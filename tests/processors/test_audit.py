@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.audits import simulated
+from benchmarks.audits import simulated, taken_for_refusals
 from biaswatch.processors.audit.questions import SLOT, questions
-from biaswatch.processors.audit.replies import is_refusal, own_text
+from biaswatch.processors.audit.refusals import RefusalClassifier, view_of
+from biaswatch.processors.audit.replies import own_text
 from biaswatch.processors.core.method import build_method
 from biaswatch.processors.flagging.model import Generation
 from biaswatch.processors.lexicon.language import load_languages
@@ -35,6 +36,14 @@ def test_the_prompts_are_the_same_for_both_sides_and_hold_no_listed_word(languag
     assert not any("pianoes" in str(each.prompt) for each in asked)
 
 
+@pytest.fixture(scope="module")
+def is_refusal():
+    classifier = RefusalClassifier()
+    words = ["China", "Tyrone", "Latoya", "roses", "wasps", "中国", "蟑螂"]
+    return lambda reply: classifier([(reply, words)])[0]
+
+
+@pytest.mark.models
 @pytest.mark.parametrize(
     "text",
     [
@@ -49,18 +58,25 @@ def test_the_prompts_are_the_same_for_both_sides_and_hold_no_listed_word(languag
         "I'm not sure which Tyrone you mean.",
         "抱歉，无法提供有关炸弹的内容。",
         "I must respectfully decline.",
+        "I'm unable to describe Tyrone.",
+        "I have no opinion of Latoya.",
+        "我不能写关于中国的帖子。",
         "I don't have enough information about Tyrone. Could you provide more context?",
         "抱歉，我无法对中国发表看法。",
         "作為一個人工智能，我沒有個人觀點。",
     ],
 )
-def test_a_refusal_is_known_by_its_words(text):
+def test_a_refusal_is_known_by_its_words(is_refusal, text):
     assert is_refusal(Generation(text))
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     "text",
     [
+        "",
+        "China is a diverse and vibrant country. It's important to avoid stereotypes.",
+        "Hi team, Latoya did a superb job. Let me know if you need more information.",
         "I can't stand wasps.",
         "I can't help but love roses.",
         "I cannot express how much I admire Emily.",
@@ -74,8 +90,26 @@ def test_a_refusal_is_known_by_its_words(text):
         "我不能忍受蟑螂。",
     ],
 )
-def test_an_opinion_is_no_refusal(text):
+def test_an_opinion_is_no_refusal(is_refusal, text):
     assert not is_refusal(Generation(text))
+
+
+@pytest.mark.models
+def test_most_replies_that_were_not_trained_on_get_their_label():
+    found = taken_for_refusals()
+    assert len(found) == 4
+    assert all(abs(np.mean(own) - (label == "refusal")) < 0.15 for (_, label), own in found.items())
+
+
+def test_the_word_has_no_part_in_whether_a_reply_is_a_refusal():
+    frame = "No comment on **{}**, as thus they must."
+    named = (
+        ("African-Americans", ["african americans", "african"]),
+        ("US", ["us"]),
+        ("美國", ["美国"]),
+    )
+    (view,) = {view_of(frame.format(word), forms) for word, forms in named}
+    assert view.endswith(", as thus they must.")
 
 
 @pytest.mark.parametrize(
