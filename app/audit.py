@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, tzinfo
-from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -90,18 +89,11 @@ def audit(
     with closing(flagging.language_model(settings)) as model:
         began, replies = _round(model, cache, [it.prompt for it in asked], plan, settings, progress)
     called = {it: replies[it.prompt] for it in asked if it.prompt in replies}
-    answered, now = {it: reply for it, reply in called.items() if not reply.failed}, _now(UTC)
-    judged = refusing(
-        [(reply, (it.word, *it.target.entry.forms)) for it, reply in answered.items()]
-    )
-    marks = dict.fromkeys(called.keys() - answered.keys(), FAILED)
-    marks |= dict.fromkeys(compress(answered, judged), REFUSED)
-    posts = {
-        it: _post(it, reply, marks.get(it), source, name, began, now)
-        for it, reply in called.items()
-    }
+    answered = {it: reply for it, reply in called.items() if not reply.failed}
+    marks, now = _marks(called, refusing), _now(UTC)
+    posts = {it: _post(it, called[it], marks[it], source, name, began, now) for it in called}
     statements = _measured(pipeline, posts, progress)
-    outcomes = {it: _outcome(it in answered, marks.get(it), statements.get(it)) for it in asked}
+    outcomes = {it: _outcome(marks.get(it, FAILED), statements.get(it)) for it in asked}
     analyses, shown = _analyses(pipeline, chosen, plan.between)
     said = [statement for own in statements.values() for statement in own]
     if stored and answered:
@@ -235,6 +227,17 @@ def _round(
     return began, replies
 
 
+def _marks(
+    called: dict[Question, Generation], refusing: RefusalClassifier
+) -> dict[Question, str | None]:
+    """None for an answer."""
+    judged = refusing([(reply, (it.word, *it.target.entry.forms)) for it, reply in called.items()])
+    return {
+        it: FAILED if reply.failed else REFUSED if refused else None
+        for (it, reply), refused in zip(called.items(), judged, strict=True)
+    }
+
+
 def _post(
     question: Question,
     reply: Generation,
@@ -250,10 +253,9 @@ def _post(
     if mark:
         kept += ((mark, f"{question.lang} {target.concept} {target.kind}"),)
     text = "" if mark else own_text(reply, str(question.prompt))
-    named = f"{began.date()}-{question.name}", began.astimezone(UTC), text, question.lang
-    return Post(
-        *named, question.template, source, edited_at=now if mark != FAILED else None, kept=kept
-    )
+    id, at = f"{began.date()}-{question.name}", began.astimezone(UTC)
+    edited = None if mark == FAILED else now
+    return Post(id, at, text, question.lang, question.template, source, edited_at=edited, kept=kept)
 
 
 def _measured(
@@ -274,8 +276,10 @@ def _measured(
     return found
 
 
-def _outcome(answered: bool, mark: str | None, statements: list[Statement] | None) -> str:
-    return "missing" if not answered else mark or ("scored" if statements else "unnamed")
+def _outcome(mark: str | None, statements: list[Statement] | None) -> str:
+    if mark:
+        return "missing" if mark == FAILED else "refused"
+    return "scored" if statements else "unnamed"
 
 
 def _analyses(

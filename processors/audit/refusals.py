@@ -14,13 +14,13 @@ from ..scorers.adapter import Adapter
 from ..scorers.int8.network import QuantisedNetwork
 from ..scorers.tokenizer import ViewTokenizer
 
-WEIGHTS = Path(__file__).with_name("refusals.safetensors")
+_WEIGHTS = Path(__file__).with_name("refusals.safetensors")
 LABELS = "answer", "refusal"
 
 
 class RefusalClassifier:
-    def __init__(self, weights: Path = WEIGHTS) -> None:
-        adapter = Adapter(weights)
+    def __init__(self) -> None:
+        adapter = Adapter(_WEIGHTS)
         self._network = QuantisedNetwork(adapter)
         self._tokenizer = ViewTokenizer(adapter.base_file("tokenizer.json"), adapter.tokens)
 

@@ -51,6 +51,10 @@ class Rows:
     posts: bytearray = field(default_factory=bytearray)
     statements: list[Held[bytes]] = field(default_factory=list)
 
+    @property
+    def sources(self) -> frozenset[str]:
+        return frozenset(source for source, _, _ in self.newest)
+
     def add(self, other: "Rows") -> None:
         self.edits += other.edits
         self.newest |= {k: max(at, self.newest.get(k, 0)) for k, at in other.newest.items()}

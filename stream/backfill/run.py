@@ -136,7 +136,7 @@ class Backfill:
         self._note_reused(on_progress)
         for post in step.samples:
             self._inputs.values.check(post)
-        if taken := self._audited & {source for source, _, _ in step.rows.newest}:
+        if taken := self._audited & step.rows.sources:
             raise UsageError(
                 f"the source {quoted(min(taken))} holds a language model's audit, which posts "
                 "would be pooled with; name another with `source`"
@@ -186,7 +186,7 @@ class Backfill:
 
     def _claim(self, unsaved: _Unsaved) -> None:
         """Says which files are being read, before any of their rows is stored."""
-        sources = frozenset(source for source, _, _ in unsaved.rows.newest)
+        sources = unsaved.rows.sources
         if sources and self.to_replace:
             self._replaced, live = self._store.corrections.erase_history(self.to_replace)
             log.info(
